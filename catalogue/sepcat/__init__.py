@@ -1,0 +1,1 @@
+"""Decide whether quantum states are separable or entangled, with a proof for every verdict."""

@@ -1,0 +1,21 @@
+"""Errors whose message is meant for the user: it names the input, the cause and the next step."""
+
+
+class SepcatError(Exception):
+    """The command line prints these with no traceback."""
+
+
+class InputError(SepcatError, ValueError):
+    """A state, file, name or option that cannot be used."""
+
+
+class NotFoundError(SepcatError, LookupError):
+    """The catalogue holds nothing of that name or id."""
+
+
+class StorageError(SepcatError):
+    """The database is unreachable, of another revision, or corrupt."""
+
+
+class ContradictionError(SepcatError):
+    """One state has proofs of both separability and entanglement, so one of them is faulty."""

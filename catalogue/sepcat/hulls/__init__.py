@@ -1,0 +1,1 @@
+"""Convex hulls of product states, the alpha LP and refinement."""

@@ -1,0 +1,1 @@
+"""Models that guess a class. A prediction never becomes a verdict."""

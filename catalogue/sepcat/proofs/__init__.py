@@ -1,0 +1,1 @@
+"""Proofs of separability and of entanglement, and the checker of both."""

@@ -1,0 +1,1 @@
+"""States: dims and cuts, validation, features, samplers and named families."""

@@ -1,0 +1,83 @@
+"""Linear algebra on density matrices. Each function takes one matrix or a stack, of shape (..., n, n)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sepcat.arrays import ComplexArray, FloatArray
+from sepcat.states.dims import Dims, Split
+
+
+def dagger(matrix: ComplexArray) -> ComplexArray:
+    return matrix.conj().swapaxes(-1, -2)
+
+
+def hermitian_part(matrix: ComplexArray) -> ComplexArray:
+    return (matrix + dagger(matrix)) / 2
+
+
+def projector(kets: ComplexArray) -> ComplexArray:
+    """|v><v| for each ket in `kets`, of shape (..., n)."""
+    return kets[..., :, None] * kets[..., None, :].conj()
+
+
+def product_kets(kets_a: ComplexArray, kets_b: ComplexArray) -> ComplexArray:
+    """kron(a, b) for each pair of rows."""
+    return (kets_a[..., :, None] * kets_b[..., None, :]).reshape(
+        *kets_a.shape[:-1], kets_a.shape[-1] * kets_b.shape[-1]
+    )
+
+
+def partial_transpose(rho: ComplexArray, dims: Dims) -> ComplexArray:
+    """Transpose party B."""
+    return rho.reshape(*rho.shape[:-2], *dims, *dims).swapaxes(-1, -3).reshape(rho.shape)
+
+
+def min_pt_eigenvalue(rho: ComplexArray, dims: Dims) -> FloatArray:
+    return np.linalg.eigvalsh(partial_transpose(rho, dims))[..., 0]
+
+
+def realign(rho: ComplexArray, dims: Dims) -> ComplexArray:
+    """Rearrange into shape (..., dA^2, dB^2), so that kron(A, B) becomes vec(A) vec(B)^T."""
+    blocks = rho.reshape(*rho.shape[:-2], *dims, *dims)
+    return blocks.swapaxes(-2, -3).reshape(*rho.shape[:-2], dims.a**2, dims.b**2)
+
+
+def permute(rho: ComplexArray, subsystems: Sequence[int], order: Sequence[int]) -> ComplexArray:
+    """Put the subsystems in the given order."""
+    axes = [0, *(1 + index for index in order), *(1 + len(order) + index for index in order)]
+    return rho.reshape(-1, *subsystems, *subsystems).transpose(axes).reshape(rho.shape)
+
+
+def swap_parties(rho: ComplexArray, dims: Dims) -> ComplexArray:
+    return permute(rho, dims, (1, 0))
+
+
+def arrange(rho: ComplexArray, split: Split) -> ComplexArray:
+    """Reorder the subsystems so that the matrix is kron(A, B) for this cut. Hulls and proofs take this form."""
+    return permute(rho, split.subsystems, split.side_a + split.side_b)
+
+
+def partial_trace(rho: ComplexArray, subsystems: Sequence[int], keep: Sequence[int]) -> ComplexArray:
+    """The marginal on the subsystems in `keep`."""
+    traced = [index for index in range(len(subsystems)) if index not in keep]
+    kept_size, traced_size = (math.prod(subsystems[index] for index in group) for group in (keep, traced))
+    blocks = permute(rho, subsystems, [*keep, *traced]).reshape(*rho.shape[:-2], *(kept_size, traced_size) * 2)
+    return np.einsum("...ikjk->...ij", blocks)
+
+
+def purity(rho: ComplexArray) -> FloatArray:
+    return np.einsum("...ij,...ji->...", rho, rho).real
+
+
+def with_white_noise(rho: ComplexArray, visibility: float | FloatArray) -> ComplexArray:
+    """t rho + (1 - t) I/n, where the visibility t is a number or one number a state."""
+    size = rho.shape[-1]
+    t = np.asarray(visibility)[..., None, None]
+    return t * rho + (1 - t) * np.eye(size) / size
+
+
+def ball_radius(size: int) -> float:
+    """Every state this close to I/n is separable (Gurvits and Barnum, 2002)."""
+    return 1 / math.sqrt(size * (size - 1))

@@ -1,0 +1,1 @@
+"""The SQL catalogue: schema, repositories and the job queue."""
