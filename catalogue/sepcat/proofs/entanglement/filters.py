@@ -1,0 +1,94 @@
+"""Local filters. They keep separability, so a witness for a filtered state gives one for the original."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sepcat.arrays import Array, ComplexArray
+from sepcat.proofs.witness import Witness, past_rounding
+from sepcat.states.algebra import dagger, hermitian_part, partial_trace, realign, swap_parties, with_white_noise
+from sepcat.states.dims import Dims
+
+Party = Literal["a", "b"]
+
+# A marginal's eigenvalues below this are rounding. Leaving out a real one costs power, never correctness.
+SUPPORT_CUTOFF = 1e-13
+# Some singular states have no normal form, and their filters would grow without bound but for this much white noise.
+REGULARISING_NOISE = 1e-9
+# A criterion's value is stationary at the normal form, so its error is far below this.
+BALANCE_TOLERANCE = 1e-8
+MAX_BALANCING_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """`rho` is proportional to F original F^H, where F = kron(filter_a, filter_b).
+
+    If `swapped`, the original's parties were exchanged first, so that a test of party B examines party A.
+    """
+
+    rho: ComplexArray
+    filter_a: Array
+    filter_b: Array
+    swapped: bool = False
+
+    @property
+    def dims(self) -> Dims:
+        return Dims(len(self.filter_a), len(self.filter_b))
+
+    def further(self, filter_a: Array, filter_b: Array) -> "Filtered":
+        both = np.kron(filter_a, filter_b)
+        rho = hermitian_part(both @ self.rho @ dagger(both))
+        return Filtered(rho / np.trace(rho).real, filter_a @ self.filter_a, filter_b @ self.filter_b, self.swapped)
+
+    def witness(self, method: str, core: Array, proof: dict[str, Array]) -> Witness:
+        """The original state's witness, from `core`, which is one for the filtered state."""
+        both = np.kron(self.filter_a, self.filter_b)
+        matrix = dagger(both) @ core @ both
+        if self.swapped:
+            matrix = swap_parties(matrix, Dims(self.filter_a.shape[1], self.filter_b.shape[1]))
+        gain = (np.linalg.norm(self.filter_a, 2) * np.linalg.norm(self.filter_b, 2)) ** 2
+        frame = {"filter_a": self.filter_a, "filter_b": self.filter_b, "party": np.array(int(not self.swapped))}
+        return Witness(method, past_rounding(matrix, float(gain * np.linalg.norm(core))), frame | proof)
+
+
+def on_supports(rho: ComplexArray, dims: Dims, party: Party = "b") -> Filtered:
+    """The state without the local directions that it never takes, and with `party` second."""
+    if party == "a":
+        rho, dims = swap_parties(rho, dims), dims.swapped
+    whole = Filtered(rho, np.eye(dims.a), np.eye(dims.b), swapped=party == "a")
+    support_a, support_b = (_support(partial_trace(rho, dims, [side])) for side in (0, 1))
+    return whole if (len(support_a), len(support_b)) == dims else whole.further(support_a, support_b)
+
+
+def normal_form(rho: ComplexArray, dims: Dims) -> Filtered:
+    """Filter until both marginals are maximally mixed on their supports (Verstraete, Dehaene and De Moor, 2003)."""
+    state = on_supports(rho, dims)
+    a, b = state.dims
+    # Rounding can leave a small negative eigenvalue, which filtering would magnify.
+    noise = REGULARISING_NOISE + 2 * a * b * max(0.0, -np.linalg.eigvalsh(state.rho)[0])
+    coupling = realign(with_white_noise(state.rho, 1 / (1 + noise)), state.dims)
+    # Sinkhorn's iteration: each party's F^H F is the inverse of its marginal under the other's filter.
+    gram_b = np.eye(b, dtype=complex)
+    for _ in range(MAX_BALANCING_ROUNDS):
+        gram_a = np.linalg.inv((coupling @ gram_b.T.ravel()).reshape(a, a)) / a
+        marginal_b = (gram_a.T.ravel() @ coupling).reshape(b, b)
+        imbalance = np.abs(b * marginal_b @ gram_b - np.eye(b)).max()
+        gram_b = np.linalg.inv(marginal_b) / b
+        if imbalance < BALANCE_TOLERANCE:
+            break
+    return state.further(_root(gram_a), _root(gram_b))
+
+
+def _support(marginal: ComplexArray) -> Array:
+    """Orthonormal bras that span the support, real if the marginal is."""
+    values, vectors = np.linalg.eigh(marginal if marginal.imag.any() else marginal.real)
+    kept = values > SUPPORT_CUTOFF
+    return np.eye(len(marginal)) if kept.all() else dagger(vectors[:, kept])
+
+
+def _root(gram: ComplexArray) -> ComplexArray:
+    """F of unit norm, with F^H F proportional to `gram`."""
+    values, vectors = np.linalg.eigh(hermitian_part(gram))
+    return np.sqrt(np.abs(values) / np.abs(values).max())[:, None] * dagger(vectors)
