@@ -1,14 +1,32 @@
 """Random states (Appendix C) and random pure product states (Appendix D)."""
 
+import functools
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
 from sepcat.arrays import ComplexArray
 from sepcat.errors import InputError
-from sepcat.states.algebra import dagger, hermitian_part, min_pt_eigenvalue
 from sepcat.states.dims import Dims
-from sepcat.states.measures import Measure
+from sepcat.states.measures import Measure, as_measure
 
 Seed = int | list[int] | np.random.Generator
+
+# One call returns at most this many matrix entries, which is 4 GiB.
+MAX_ENTRIES = 2**28
+# PPT sampling is refused unless a pilot finds this many states within its draws, a second or two of work.
+_PILOT_STATES = 5
+_PILOT_DRAWS = 500_000
+_PILOT_WORK = 10**9  # Draws times n^3.
+# Eigenvalues drawn at a time. It does not depend on the count, so a shorter sample is a prefix of a longer one.
+_BLOCK_EIGENVALUES = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    rho: ComplexArray  # Shape (count, n, n), exactly Hermitian.
+    draws: int  # Rejected candidates included.
 
 
 def gaussian(rng: np.random.Generator, *shape: int) -> ComplexArray:
@@ -36,20 +54,76 @@ def random_states(
     exponent: float = 0.5,
     ppt: bool = False,
 ) -> ComplexArray:
-    """Density matrices of shape (count, n, n). `exponent` is the paper's lambda."""
-    if not exponent < 1:
-        raise InputError("lambda must be below 1.")
-    rng = np.random.default_rng(seed)
-    found: list[ComplexArray] = []
-    while sum(map(len, found)) < count:
-        draws = 4096 if ppt else count
-        factor = gaussian(rng, draws, dims.n, dims.n)
+    """Density matrices of shape (count, n, n). `exponent` is the paper's lambda; `ppt` rejects NPT states."""
+    return draw_states(dims, count, seed, measure=measure, exponent=exponent, ppt=ppt).rho
+
+
+def draw_states(
+    dims: Dims,
+    count: int,
+    seed: Seed,
+    *,
+    measure: Measure = Measure.DIRICHLET,
+    exponent: float = 0.5,
+    ppt: bool = False,
+) -> Sample:
+    """`random_states`, with the number of candidates that it took."""
+    most = MAX_ENTRIES // dims.n**2
+    if not 0 <= count <= most:
+        raise InputError(f"the count {count:,} must be between 0 and {most:,} for {dims} states. Draw more in parts.")
+    check_sampling(dims, measure=measure, exponent=exponent, ppt=ppt)
+    return _draw(dims, count, as_generator(seed), as_measure(measure), exponent, ppt, max_draws=math.inf)
+
+
+def as_generator(seed: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"the seed {seed!r} must be a whole number, 0 or more.") from None
+
+
+def check_sampling(
+    dims: Dims, *, measure: Measure = Measure.DIRICHLET, exponent: float = 0.5, ppt: bool = False
+) -> float:
+    """Refuse what cannot be drawn, and return roughly the share of candidates that will be kept.
+
+    The answer depends on no seed, so the parts of one large sample are all accepted or all refused.
+    """
+    measure = as_measure(measure)
+    if not -math.inf < exponent < 1:
+        raise InputError(f"lambda {exponent} must be a number below 1. The paper uses 0.5.")
+    return _ppt_share(dims, measure, exponent) if ppt else 1.0
+
+
+@functools.lru_cache
+def _ppt_share(dims: Dims, measure: Measure, exponent: float) -> float:
+    draws = max(1, min(_PILOT_DRAWS, _PILOT_WORK // dims.n**3))
+    wanted = min(_PILOT_STATES, draws)
+    pilot = _draw(dims, wanted, np.random.default_rng(0), measure, exponent, ppt=True, max_draws=draws)
+    if len(pilot.rho) < wanted:
+        raise InputError(
+            f"PPT states are too rare to draw in {dims} from the {measure} measure: {len(pilot.rho)} turned up in "
+            f"{pilot.draws:,} draws. Use smaller dims, or the dirichlet measure with a lower lambda (it may be "
+            "negative), which gives more mixed states."
+        )
+    return wanted / pilot.draws
+
+
+def _draw(
+    dims: Dims, count: int, rng: np.random.Generator, measure: Measure, exponent: float, ppt: bool, max_draws: float
+) -> Sample:
+    from sepcat.states import sampling_kernel
+
+    code: int = getattr(sampling_kernel, measure.name)
+    states = np.empty((count, dims.n, dims.n), complex)
+    work = np.zeros((5, 2, dims.n, dims.n))
+    amplitudes = np.ones((_BLOCK_EIGENVALUES // dims.n, dims.n))
+    kept = draws = 0
+    while kept < count and draws < max_draws:
         if measure == Measure.DIRICHLET:
-            spectra = rng.dirichlet(np.full(dims.n, 1 - exponent), draws)
-            factor = random_unitaries(rng, draws, dims.n) * np.sqrt(spectra)[:, None, :]
-        elif measure == Measure.BURES:
-            factor = factor + random_unitaries(rng, draws, dims.n) @ factor
-        rho = hermitian_part(factor @ dagger(factor))
-        rho /= np.einsum("kii->k", rho).real[:, None, None]
-        found.append(rho[min_pt_eigenvalue(rho, dims) >= 0] if ppt else rho)
-    return np.concatenate(found)[:count]
+            # The density prod d_i^(-lambda) has concentration 1 - lambda.
+            amplitudes = np.sqrt(rng.dirichlet(np.full(dims.n, 1 - exponent), len(amplitudes)))
+        allowed = amplitudes[: int(min(len(amplitudes), max_draws - draws))]
+        found, drawn = sampling_kernel.fill_states(rng, code, allowed, dims.b, bool(ppt), work, states[kept:])
+        kept, draws = kept + found, draws + drawn
+    return Sample(states[:kept], draws)
