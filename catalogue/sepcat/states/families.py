@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,13 +11,12 @@ from sepcat.arrays import Array, ComplexArray
 from sepcat.errors import InputError
 from sepcat.states.algebra import hermitian_part, projector, with_white_noise
 from sepcat.states.batch import StateBatch
+from sepcat.states.coordinates import PAULI
 from sepcat.states.dims import Split
 
 MAX_SWEEP = 100_000
 # Matrix entries in one batch of a sweep: 32 MiB.
 BATCH_ENTRIES = 2**21
-
-PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 Settings = dict[str, float]
 
@@ -39,12 +37,12 @@ class Parameter:
         return f"{kind} from {self.low:g} to {self.high:g}"
 
     def checked(self, value: object, family: str) -> float:
-        if isinstance(value, numbers.Real) and self.low <= (number := float(value)) <= self.high:
+        if isinstance(value, int | float | np.integer | np.floating) and self.low <= value <= self.high:
             if not self.step:
-                return number
-            if number % self.step == 0:
-                return int(number)
-        shown = value if isinstance(value, numbers.Real) else repr(value)
+                return float(value)
+            if value % self.step == 0:
+                return int(value)
+        shown = repr(value) if isinstance(value, str) else value
         raise InputError(f"{family}: {self.name} must be {self.allowed}, not {shown}.")
 
 
@@ -160,7 +158,7 @@ def _complement(basis: Sequence[tuple[Sequence[complex] | Array, Sequence[comple
 
 
 def _bell(index: int) -> Array:
-    return _maximally_entangled(PAULIS[(0, 3, 1, 2)[index]])
+    return _maximally_entangled(PAULI[(0, 3, 1, 2)[index]])
 
 
 def _werner(d: int, p: float) -> Array:
@@ -247,7 +245,7 @@ def _breuer(d: int, weight: float) -> Array:
 
 def _piani() -> Array:
     pairs = [(0, 2), (1, 1), (2, 3), (3, 1), (3, 2), (3, 3)]
-    return np.sum([_maximally_entangled(np.kron(PAULIS[i], PAULIS[j])) for i, j in pairs], axis=0)
+    return np.sum([_maximally_entangled(np.kron(PAULI[i], PAULI[j])) for i, j in pairs], axis=0)
 
 
 def _smolin() -> Array:

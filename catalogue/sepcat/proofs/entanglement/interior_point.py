@@ -26,7 +26,7 @@ REFINE_BELOW_GAP = 1e-6
 REFINEMENTS = 2
 # Relative additions to the Newton matrix's diagonal, tried in turn when rounding has made it indefinite.
 DAMPINGS = (0.0, 1e-14, 1e-12, 1e-10)
-# How far towards the cone's boundary a step goes: from the first figure after a short step to the second after a full one.
+# The share of the way to the cone's boundary that a step takes, after a short predictor step and after a full one.
 CAUTIOUS, BOLD = 0.9, 0.99
 # The start's distance from the primal boundary, as a multiple of the least noise that makes it feasible.
 START_DEPTH = 1.5

@@ -1,0 +1,47 @@
+"""How far the k-extendible set reaches along the ray from I/n through a state."""
+
+import itertools
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sepcat.errors import InputError, SepcatError
+from sepcat.extendible.sets import check_copies, checked_operator
+from sepcat.proofs.entanglement.extensions import MAX_LEVEL, is_real, program_cost
+from sepcat.proofs.entanglement.interior_point import iterates
+from sepcat.proofs.entanglement.moments import moment_program
+from sepcat.states.dims import DimsLike, as_dims
+
+# The largest relative duality gap at which an answer is given.
+ACCURACY = 1e-7
+# Nearer to I/n than this, the direction of the ray is rounding.
+AT_CENTRE = 1e-14
+
+
+def extendible_visibility(rho: ArrayLike, dims: DimsLike, k: int, *, bosonic: bool = False) -> float:
+    """The largest t for which t rho + (1 - t) I/n is k-extendible, found numerically. It may exceed 1.
+
+    The extension is sought in the symmetric subspace of B's copies. For a qubit B that loses nothing. For a larger B
+    it gives the smaller set of states with a bosonic extension, which must be asked for by name.
+    """
+    dims = as_dims(dims)
+    matrix = checked_operator(rho, dims, "rho")
+    real = is_real(matrix)
+    levels = itertools.takewhile(lambda level: program_cost(dims, level, real, False).fits, range(1, MAX_LEVEL + 1))
+    check_copies(k, max(levels, default=1), dims)
+    if dims.b > 2 and k > 1 and not bosonic:
+        raise InputError(
+            f"for dims {dims} only the smaller set of states with a bosonic extension is within reach. "
+            "Pass bosonic=True for its boundary."
+        )
+    direction = matrix - np.trace(matrix) * np.eye(dims.n) / dims.n
+    length = float(np.linalg.norm(direction))
+    if length < AT_CENTRE:
+        return math.inf
+    direction = (direction.real if real else direction) / length
+    *_, last = iterates(moment_program(dims, k, real, False), direction)
+    if last.gap > -ACCURACY * last.value:
+        raise SepcatError(f"the search for an extension of level {k} did not converge. Try a smaller k.")
+    # direction - value I is on the cone's boundary, and is proportional to I/n + t length direction.
+    return float(-1 / (dims.n * last.value * length))
