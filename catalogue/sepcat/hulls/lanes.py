@@ -1,0 +1,138 @@
+"""Fixed-width vectors of floats for numba kernels.
+
+LLVM's loop vectoriser keeps no running sums in registers across an outer loop, which is where the solver spends its
+time. These few operations say so directly. They name no instruction set: LLVM splits a vector over the registers it has.
+Offsets count elements from the start of a C-contiguous array and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from sepcat.jit import FAST_MATH, Function
+
+_INDEX = ir.IntType(32)
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel, which only compiled code calls. It allocates nothing, so it counts no references."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", _nrt=False, **wrappers)(function))
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.width))
+
+
+@intrinsic(prefer_literal=True)
+def load(_typing: Any, array: Any, offset: Any, width: Any) -> Any:
+    """`width` neighbouring elements. The width is a constant."""
+    lanes = Lanes(array.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, lanes, *values[:2]), align=1)
+
+    return lanes(array, types.intp, width), emit
+
+
+@intrinsic
+def store(_typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, lanes, *values[:2]), align=1)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def splat(_typing: Any, number: Any, width: Any) -> Any:
+    """One float in every lane."""
+    lanes = Lanes(number, width.literal_value)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(lanes), None)
+        first = builder.insert_element(empty, values[0], _INDEX(0))
+        return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INDEX, lanes.width), None))
+
+    return lanes(number, width), emit
+
+
+@intrinsic
+def larger(_typing: Any, left: Any, right: Any) -> Any:
+    """The larger in each lane; `right` where either is NaN."""
+    return left(left, right), lambda _context, builder, _signature, values: _larger(builder, *values)
+
+
+@intrinsic
+def largest(_typing: Any, lanes: Any) -> Any:
+    return lanes.dtype(lanes), lambda _context, builder, _signature, values: _fold(builder, _larger, *values)
+
+
+@intrinsic
+def total(_typing: Any, lanes: Any) -> Any:
+    return lanes.dtype(lanes), lambda _context, builder, _signature, values: _fold(builder, ir.IRBuilder.fadd, *values)
+
+
+@intrinsic
+def at_least(_typing: Any, left: Any, right: Any) -> Any:
+    """An integer whose bit k says whether left >= right in lane k."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *values), ir.IntType(left.width))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(left, right), emit
+
+
+@intrinsic
+def lowest_bit(_typing: Any, bits: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return bits(bits), emit
+
+
+def _address(context: Any, builder: Any, array: Any, lanes: Lanes, value: Any, offset: Any) -> Any:
+    start = context.make_array(array)(context, builder, value).data
+    return builder.bitcast(builder.gep(start, [offset]), context.get_value_type(lanes).as_pointer())
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _fold(builder: Any, merge: Callable[..., Any], vector: Any) -> Any:
+    """Merge the two halves until one lane is left. The width is a power of two."""
+    while (half := vector.type.count // 2) > 0:
+        picks = (ir.VectorType(_INDEX, half)(list(range(start, start + half))) for start in (0, half))
+        vector = merge(builder, *(builder.shuffle_vector(vector, vector, pick) for pick in picks))
+    return builder.extract_element(vector, _INDEX(0))
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    @type_callable(operation)
+    def _result(_typing: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Lanes) and left == right else None
+
+    @lower_builtin(operation, Lanes, Lanes)
+    def _emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*values, flags=["contract"])
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -1,0 +1,46 @@
+"""From a basis of hull points to an explicit mixture of product states."""
+
+import numpy as np
+
+from sepcat.arrays import ComplexArray, FloatArray
+from sepcat.errors import InputError
+from sepcat.states.algebra import product_kets, projector
+from sepcat.verdicts import DECOMPOSITION_TOLERANCE
+
+
+def mixture_distance(rhos: ComplexArray, weights: FloatArray, kets_a: ComplexArray, kets_b: ComplexArray) -> FloatArray:
+    """How far each matrix is from its mixture, in which I/n takes the weight that is left.
+
+    `weights` has shape (..., terms), and the kets (..., terms, dA) and (..., terms, dB).
+    """
+    kets = product_kets(kets_a, kets_b)
+    size = kets.shape[-1]
+    noise = np.maximum(1 - weights.sum(axis=-1), 0)[..., None, None] * np.eye(size) / size
+    mixtures = (kets * weights[..., None]).swapaxes(-1, -2) @ kets.conj() + noise
+    return np.linalg.norm(mixtures - rhos, axis=(-2, -1))
+
+
+def explicit_mixture(
+    rho: ComplexArray, kets_a: ComplexArray, kets_b: ComplexArray
+) -> tuple[FloatArray, ComplexArray, ComplexArray]:
+    """Weights and kets of a mixture of product states equal to `rho`, given the kets of its facet's points.
+
+    The share of I/n is spelled out as the n product states of the computational basis.
+    """
+    from scipy.optimize import nnls
+
+    size, dim_a, dim_b = len(rho), kets_a.shape[1], kets_b.shape[1]
+    terms = np.concatenate([projector(product_kets(kets_a, kets_b)), [np.eye(size) / size]])
+    # For Hermitian matrices, the real part plus the imaginary part keeps the Frobenius norm.
+    columns = (terms.real + terms.imag).reshape(len(terms), -1).T
+    shares, distance = nnls(columns, (rho.real + rho.imag).ravel(), maxiter=30 * len(terms))
+    if not distance <= DECOMPOSITION_TOLERANCE:
+        raise InputError(
+            f"the state is {distance:.1e} from every mixture of its facet's points and I/n, so it is not inside "
+            "this hull. Only a state with alpha >= 1 has a decomposition from a hull."
+        )
+    weights = np.concatenate([shares[:-1], np.full(size, shares[-1] / size)])
+    all_a = np.concatenate([kets_a, np.repeat(np.eye(dim_a), dim_b, axis=0)])
+    all_b = np.concatenate([kets_b, np.tile(np.eye(dim_b), (dim_a, 1))])
+    used = weights > 0
+    return weights[used], all_a[used], all_b[used]
