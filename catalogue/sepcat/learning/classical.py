@@ -38,21 +38,21 @@ def fit_tree(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -
 
 
 def fit_boosting(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -> tuple[Forest, Settings]:
-    """As AdaBoostM1 on trees of ten splits."""
-    learner = DecisionTreeClassifier(max_leaf_nodes=11, class_weight="balanced" if balance else None)
+    """As fitensemble's AdaBoostM1, whose default trees have one split."""
+    learner = DecisionTreeClassifier(max_depth=1, class_weight="balanced" if balance else None)
     fitted = AdaBoostClassifier(learner, n_estimators=TREES, random_state=seed).fit(rows, entangled)
     trees = fitted.estimators_
     values = [
         len(trees) * weight / 2 * np.where(_entangled_share(tree) > 0.5, 1, -1)
         for tree, weight in zip(trees, fitted.estimator_weights_, strict=False)
     ]
-    return BoostedForest(*_node_arrays(trees, values)), {"n_estimators": TREES, "max_leaf_nodes": 11}
+    return BoostedForest(*_node_arrays(trees, values)), {"n_estimators": TREES, "max_depth": 1}
 
 
 def fit_svm(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -> tuple[KernelMachine, Settings]:
-    """As fitcsvm. The probability is a sigmoid of the decision value, fitted on the training states."""
+    """The kernel's width follows the features' spread. The probability is a sigmoid fitted on the training states."""
     class_weight = "balanced" if balance else None
-    settings = {"C": 1.0, "gamma": 1.0, "class_weight": class_weight}
+    settings = {"C": 1.0, "gamma": 1 / (float(rows.var(axis=0).sum()) or 1.0), "class_weight": class_weight}
     fitted = SVC(**settings, random_state=seed).fit(rows, entangled)
     vectors, weights, bias = fitted.support_vectors_, fitted.dual_coef_[0], fitted.intercept_[0]
     gamma = np.array(settings["gamma"])

@@ -1,0 +1,61 @@
+"""The look that every picture shares. Series differ in marker and dash as well as colour, so grey print loses nothing."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+INK, GREY, SHADE = "#111111", "#666666", "#DCE9F2"
+
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, INK, SKY)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+DASHES: tuple[Any, ...] = (
+    "-",
+    (0, (6, 2)),
+    (0, (1, 1.2)),
+    (0, (6, 1.5, 1, 1.5)),
+    (0, (2.5, 2.5)),
+    (0, (8, 1, 1, 1, 1, 1)),
+)
+
+# Labels hold the names of datasets and hulls, in which a dollar sign is only a dollar sign.
+LITERAL: dict[str, Any] = {"parse_math": False}
+SMALL_TEXT = 9
+
+
+def new_figure(title: str, width: float = 6.0, height: float = 4.0) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    if title:
+        figure.suptitle(title, fontsize=11, **LITERAL)
+    return figure
+
+
+def label_axes(axes: Axes, x_label: str, y_label: str) -> Axes:
+    axes.set_xlabel(x_label, **LITERAL)
+    axes.set_ylabel(y_label, **LITERAL)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=SMALL_TEXT)
+    axes.grid(color="#E8E8E8", linewidth=0.6)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def add_legend(figure: Figure, entries: list[tuple[Any, str]], beside: bool = False) -> None:
+    """Outside the axes, where it can hide no data. Each entry is an artist and its label."""
+    if not entries:
+        return
+    artists, labels = zip(*entries, strict=True)
+    across = max(1, int(14 * figure.get_figwidth()) // (max(map(len, labels)) + 8))  # About 14 letters an inch.
+    legend = figure.legend(
+        artists,
+        labels,
+        loc="outside right center" if beside else "outside lower center",
+        ncols=1 if beside else (len(labels) if across >= len(labels) else min(across, -(-len(labels) // 2))),
+        frameon=False,
+        fontsize=SMALL_TEXT,
+        handlelength=2.8,
+    )
+    for text in legend.get_texts():
+        text.set(**LITERAL)
