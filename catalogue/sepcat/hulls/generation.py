@@ -42,6 +42,8 @@ PENALTY, HIGH_PENALTY = 1e3, 1e7
 # B^-1 is rebuilt once the dual that it updates is this wrong, for its length.
 DRIFT_TOLERANCE = 1e-9
 ROUNDS_A_ROW = 20
+# After a failed check, the next attempt rebuilds B^-1 and goes on from the same basis.
+ATTEMPTS = 3
 
 
 @step
@@ -117,7 +119,8 @@ def optimise(
         if violators == 0 and highest <= 2 * tolerance:
             return True
         admit(points, basis, working, pricing, cost)
-        pivot_to_optimum(basis, working, pricing.held, cost, tolerance)
+        if pivot_to_optimum(basis, working, cost, tolerance) == 0:
+            return False
     return False
 
 
@@ -192,13 +195,18 @@ def _compile(fingerprint: int) -> Callable[..., int]:
         for state in range(len(targets)):
             for row in range(basis.rows):
                 basis.target[row] = targets[state, row]
-            for slot in range(len(working.positions)):
-                working.positions[slot], working.lengths[slot] = ABSENT, 1.0
-            gauges[state] = solve_state(points, basis, working, pricing, members[state], priced, weights[state])
-            for slot in range(basis.rows):
-                members[state, slot] = basis.members[slot]
-            hold(basis.members, pricing, False)
-            hold(working.positions, pricing, False)
+            for attempt in range(ATTEMPTS):
+                basis.stats[7] += 1
+                for slot in range(len(working.positions)):
+                    working.positions[slot], working.lengths[slot] = ABSENT, 1.0
+                known = 0 if attempt else priced
+                gauges[state] = solve_state(points, basis, working, pricing, members[state], known, weights[state])
+                for slot in range(basis.rows):
+                    members[state, slot] = basis.members[slot]
+                hold(basis.members, pricing, False)
+                hold(working.positions, pricing, False)
+                if not math.isnan(gauges[state]):
+                    break
         return fingerprint
 
     return solve_states

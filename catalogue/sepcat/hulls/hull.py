@@ -14,6 +14,7 @@ from sepcat.hulls.points import check_hull_size, random_product_kets
 from sepcat.hulls.solutions import ABSENT, Solutions
 from sepcat.hulls.workspace import Points
 from sepcat.states.dims import Dims, DimsLike, as_dims
+from sepcat.states.intake import as_states
 
 # A ket whose length is this close to 1 keeps its bits, so that a stored hull reloads as it was.
 UNIT_LENGTH = 1e-15
@@ -77,9 +78,9 @@ class Hull:
 
         Alpha >= 1 proves separability, and alpha < 1 proves nothing. It is infinite for I/n, and NaN if solving fails.
         """
-        rhos = np.asarray(rhos, complex)
-        alpha = self.solve(rhos.reshape(-1, *rhos.shape[-2:])).alpha
-        return float(alpha[0]) if rhos.ndim == 2 else alpha
+        batch, single = as_states(rhos, self.dims)
+        alpha = self.solve(batch.rho).alpha
+        return float(alpha[0]) if single else alpha
 
     def solve(self, rhos: ComplexArray, start: Solutions | None = None) -> Solutions:
         """Solve a stack of valid states, of shape (count, n, n).

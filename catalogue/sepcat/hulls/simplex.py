@@ -13,6 +13,8 @@ PIVOT_TOLERANCE = 1e-10
 WEIGHT_FLOOR = 1e-15
 # The score of an empty slot: finite, so that arithmetic on it stays finite.
 EMPTY = -1e100
+# Updated scores drift, so they are computed afresh after this many pivots a row at most.
+PIVOTS_A_ROW = 5
 
 
 @step
@@ -168,16 +170,13 @@ def update_edges(basis: Basis, working: WorkingSet, score: float, length: float)
 
 
 @step
-def pivot_to_optimum(basis: Basis, working: WorkingSet, held: FloatArray, cost: float, tolerance: float) -> None:
-    """Pivot until no column of the working set scores above the tolerance, or for a limited number of steps."""
-    first_merit = 0.0
-    for it in range(int(basis.tune[3] * basis.rows)):
+def pivot_to_optimum(basis: Basis, working: WorkingSet, cost: float, tolerance: float) -> int:
+    """Pivot until no column of the working set scores above the tolerance. Returns the number of pivots."""
+    pivots = 0
+    for _ in range(PIVOTS_A_ROW * basis.rows):
         slot = steepest_slot(working, tolerance)
         if slot < 0:
-            return
-        first_merit = max(first_merit, working.merits[slot])
-        if working.merits[slot] < basis.tune[2] * first_merit and basis.tune[7] > 0:
-            return
+            break
         panel, lane = slot // PANEL, slot % PANEL
         for row in range(basis.rows):
             basis.entering[row] = working.panels[panel, row, lane]
@@ -200,3 +199,5 @@ def pivot_to_optimum(basis: Basis, working: WorkingSet, held: FloatArray, cost: 
         working.lengths[slot] = length / (pivot * pivot)
         for row in range(basis.rows):
             basis.dual[row] -= score * basis.pivot_row[row]
+        pivots += 1
+    return pivots
