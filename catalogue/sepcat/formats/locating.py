@@ -1,0 +1,156 @@
+"""From a path to the files behind it (a folder, a zip archive, standard input), and the format of each."""
+
+import gzip
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO
+
+from sepcat.errors import InputError
+from sepcat.formats.limits import MIB, check_unpacked_size, reading_as
+
+_TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".dat", ".json", ".jsonl", ".m", ".wl"}
+_KIND_OF_SUFFIX = {
+    ".npy": "npy",
+    ".npz": "zip",
+    ".zip": "zip",
+    ".gz": "gzip",
+    ".mat": "mat",
+    ".h5": "hdf5",
+    ".hdf5": "hdf5",
+    ".parquet": "parquet",
+}
+_KIND_OF_MAGIC = {
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "zip",
+    b"\x1f\x8b": "gzip",
+    b"MATLAB 7.3": "hdf5",
+    b"MATLAB 5.0": "mat",
+    b"\x89HDF": "hdf5",
+    b"PAR1": "parquet",
+}
+_PICKLE_MAGIC = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
+
+
+@dataclass(frozen=True)
+class Located:
+    path: Path
+    source: str  # The name that the user knows it by.
+    kind: str  # npy, npz, mat, hdf5, parquet or text.
+
+
+def locate(path: str | Path) -> Generator[Located, None, None]:
+    """Each file is there until the next is asked for."""
+    source = str(path)
+    try:
+        if Path(path).is_dir():
+            yield from _in_folder(Path(path))
+        elif source == "-":
+            with temporary_copy(sys.stdin.buffer) as copy:
+                yield from _unpack(copy, "standard input")
+        elif Path(path).is_file():
+            yield from _unpack(Path(path), source)
+        else:  # A pipe, which the libraries could not seek in, or nothing.
+            with Path(path).open("rb") as stream, temporary_copy(stream) as copy:
+                yield from _unpack(copy, source)
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror or error}. Check the path.") from error
+
+
+@contextmanager
+def temporary_copy(stream: IO[bytes]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="sepcat-") as folder:
+        copy = Path(folder) / "copy"
+        with copy.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+        yield copy
+
+
+def _in_folder(folder: Path) -> Iterator[Located]:
+    files = [
+        file
+        for file in folder.rglob("*")
+        if _is_wanted(file.relative_to(folder)) and file.is_file() and (file.suffix or _kind(file, "") != "text")
+    ]
+    if not files:
+        raise InputError(f"{folder}: this folder holds no .npy, .npz, .mat, .h5, .csv, .txt or .json file.")
+    for file in sorted(files, key=_natural_order):
+        yield from _unpack(file, str(file))
+
+
+def _is_wanted(name: PurePath) -> bool:
+    """Leave out hidden files, notes and pictures."""
+    if any(part.startswith((".", "__MACOSX")) for part in name.parts):
+        return False
+    is_note = name.name.lower().startswith(("readme", "licen"))
+    return not is_note and name.suffix.lower() in {"", *_TEXT_SUFFIXES, *_KIND_OF_SUFFIX}
+
+
+def _natural_order(name: object) -> list[str]:
+    """rho2 comes before rho10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
+
+
+def _kind(path: Path, source: str) -> str:
+    with path.open("rb") as stream:
+        start = stream.read(128)
+    for magic, kind in _KIND_OF_MAGIC.items():
+        if start.startswith(magic):
+            return kind
+    if source and start.startswith(_PICKLE_MAGIC):
+        raise InputError(
+            f"{source}: this is a pickle, which can run code and is never loaded. Load it yourself if you trust it, "
+            "and save the array with numpy.save (for QuTiP, qobj.full())."
+        )
+    # MATLAB's `save -ascii` also writes files named .mat.
+    return _KIND_OF_SUFFIX.get(PurePath(source).suffix.lower(), "text") if b"\0" in start else "text"
+
+
+def _unpack(path: Path, source: str, packed: bool = False) -> Iterator[Located]:
+    kind = _kind(path, source)
+    if kind == "zip":
+        with reading_as("a zip or .npz archive", source):
+            archive = zipfile.ZipFile(path)
+        with archive:
+            if all(name.endswith(".npy") for name in archive.namelist()) and not source.lower().endswith(".zip"):
+                yield Located(path, source, "npz")
+                return
+            if not packed:
+                yield from _in_archive(archive, path.stat().st_size, source)
+                return
+    if kind not in ("zip", "gzip"):
+        yield Located(path, source, kind)
+    elif packed:
+        raise InputError(f"{source}: an archive inside an archive is past the limit on nesting. Unpack it yourself.")
+    else:
+        yield from _in_gzip(path, source)
+
+
+def _in_archive(archive: zipfile.ZipFile, size: int, source: str) -> Iterator[Located]:
+    members = [member for member in archive.infolist() if not member.is_dir() and _is_wanted(PurePath(member.filename))]
+    if not members:
+        raise InputError(f"{source}: this archive holds no file of states. Export a spreadsheet as CSV first.")
+    check_unpacked_size(sum(member.file_size for member in members), size, source)
+    with tempfile.TemporaryDirectory(prefix="sepcat-") as folder:
+        for member in sorted(members, key=lambda member: _natural_order(member.filename)):
+            with reading_as("a zip archive", source):
+                copy = Path(archive.extract(member, folder))
+            yield from _unpack(copy, f"{source}/{member.filename}", packed=True)
+            copy.unlink()
+
+
+def _in_gzip(path: Path, source: str) -> Iterator[Located]:
+    """A gzip file does not declare its size, so the limit is checked as it unpacks."""
+    with tempfile.TemporaryDirectory(prefix="sepcat-") as folder:
+        copy = Path(folder) / "copy"
+        with reading_as("gzip", source), path.open("rb") as raw, gzip.open(raw) as stream, copy.open("wb") as target:
+            while block := stream.read(MIB):
+                target.write(block)
+                check_unpacked_size(target.tell(), raw.tell(), source)
+        yield from _unpack(copy, source.removesuffix(".gz"), packed=True)

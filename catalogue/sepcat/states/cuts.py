@@ -1,0 +1,77 @@
+"""From what the user said about subsystems to the cuts that get a verdict."""
+
+import itertools
+import math
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sepcat.errors import InputError
+from sepcat.states.dims import MAX_SIZE, Split
+
+
+@dataclass(frozen=True)
+class CutPlan:
+    """The input's subsystems, those that are not traced out, and the cuts of what is left."""
+
+    subsystems: tuple[int, ...]
+    keep: tuple[int, ...]
+    splits: tuple[Split, ...]
+
+    @property
+    def traced_size(self) -> int:
+        return math.prod(self.subsystems) // self.splits[0].dims.n
+
+
+def check_size(size: int, source: str) -> None:
+    if size > MAX_SIZE:
+        raise InputError(
+            f"{source}: a {size}x{size} matrix is past the limit of {MAX_SIZE}x{MAX_SIZE}. "
+            "Trace out some subsystems first."
+        )
+
+
+def only_split(size: int, source: str) -> tuple[int, int]:
+    """The dims of a matrix that can be split in only one way."""
+    check_size(size, source)
+    splits = [(a, size // a) for a in range(2, size // 2 + 1) if size % a == 0]
+    if len(splits) == 1:
+        return splits[0]
+    matrix = f"{'an' if str(size)[0] == '8' or size in (11, 18) else 'a'} {size}x{size} matrix"
+    if not splits:
+        raise InputError(
+            f"{source}: {matrix} cannot be split between two parties, since {size} is not a product of two "
+            "dimensions of at least 2. Check that it is the state of the whole system."
+        )
+    *others, last = (f"{a}x{b}" for a, b in splits)
+    raise InputError(
+        f"{source}: {matrix} can be split as {', '.join(others)} or {last}, and the verdict depends on which. "
+        "Pass --dims."
+    )
+
+
+@lru_cache(maxsize=256)
+def plan_cuts(subsystems: tuple[int, ...], cut: str | None, trace_out: tuple[int, ...]) -> CutPlan:
+    """`cut` may be `all`. After a trace it may number the subsystems as before it, or from 0 again."""
+    keep = tuple(index for index in range(len(subsystems)) if index not in trace_out)
+    if len(keep) + len(trace_out) != len(subsystems) or len(keep) < 2:
+        raise InputError(
+            f"--trace-out {','.join(map(str, trace_out))} must name different subsystems from 0 to "
+            f"{len(subsystems) - 1}, and leave at least two. List every subsystem in --dims, such as 2x2x2."
+        )
+    left = tuple(subsystems[index] for index in keep)
+    if cut == "all":
+        return CutPlan(subsystems, keep, _bipartitions(left))
+    if cut and sorted(map(int, re.findall(r"\d{1,3}", cut))) == list(keep):
+        cut = re.sub(r"\d{1,3}", lambda number: str(keep.index(int(number[0]))), cut)
+    return CutPlan(subsystems, keep, (Split.parse(left, cut),))
+
+
+def _bipartitions(subsystems: tuple[int, ...]) -> tuple[Split, ...]:
+    """Each once, with subsystem 0 in party A."""
+    others = range(1, len(subsystems))
+    return tuple(
+        Split(subsystems, (0, *partners), tuple(index for index in others if index not in partners))
+        for count in range(len(others))
+        for partners in itertools.combinations(others, count)
+    )

@@ -1,0 +1,147 @@
+"""The one way in for states: arrays and library objects become validated batches."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sepcat.arrays import Array, IntArray
+from sepcat.errors import InputError
+from sepcat.states.algebra import hermitian_part, partial_trace
+from sepcat.states.batch import StateBatch
+from sepcat.states.coordinates import from_gellmann, from_pauli, gellmann_gain
+from sepcat.states.cuts import CutPlan, only_split, plan_cuts
+from sepcat.states.dims import DimsLike, parse_subsystems
+from sepcat.states.foreign import unwrap
+from sepcat.states.layout import find_layout
+from sepcat.states.physical import Checked, check_coordinates, check_kets, check_matrices
+
+OnInvalid = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Intake:
+    """How the states of one source are admitted."""
+
+    source: str
+    plan: CutPlan
+    uncertainty: float | None = None  # Replaces the estimate from rounding.
+    repair: bool = False
+    on_invalid: OnInvalid | None = None  # Without it, a bad state is an error.
+    single: bool = False  # A lone state is not named by position.
+
+    def admit(self, checked: Checked, index: IntArray) -> list[StateBatch]:
+        """One batch a cut, without the bad states."""
+        rho, repaired = checked.rho, checked.repair_distance
+        uncertainty = repaired + (checked.rounding if self.uncertainty is None else self.uncertainty)
+        if checked.faults:
+            for row in sorted(checked.faults):
+                self._reject(int(index[row]), checked.faults[row])
+            good = np.delete(np.arange(len(rho)), list(checked.faults))
+            rho, index, uncertainty, repaired = rho[good], index[good], uncertainty[good], repaired[good]
+        if len(self.plan.keep) < len(self.plan.subsystems):
+            # An error X (x) I/sqrt(d) has the norm of X and the marginal sqrt(d) X, and none grows more.
+            growth = math.sqrt(self.plan.traced_size)
+            rho = hermitian_part(partial_trace(rho, self.plan.subsystems, self.plan.keep))
+            uncertainty, repaired = growth * uncertainty, growth * repaired
+        return [StateBatch(rho, split, self.source, index, uncertainty, repaired) for split in self.plan.splits]
+
+    def _reject(self, position: int, fault: str) -> None:
+        message = f"{self.source}: the state{'' if self.single else f' at position {position}'} {fault}"
+        if self.on_invalid is None:
+            raise InputError(message if self.single else f"{message} To leave bad states out, pass --skip-invalid.")
+        self.on_invalid(message)
+
+
+def check_block(block: Array, form: str, repair: bool, ordering: str | None = None, scale: str = "paper") -> Checked:
+    """Validate one of a layout's blocks."""
+    if form == "matrices":
+        return check_matrices(block, repair)
+    if form == "kets":
+        return check_kets(block, repair)
+    if np.iscomplexobj(block):
+        if np.abs(block.imag).max() > 1e-10:  # Traces of complex products leave roundoff there.
+            raise InputError(f"{form} coordinates are real, and these are complex. Check --form and --variable.")
+        block = block.real
+    if form == "pauli":
+        return check_coordinates(block, from_pauli, 0.5, repair)
+    gain = gellmann_gain(math.isqrt(block.shape[1] + 1), scale)
+    return check_coordinates(block, partial(from_gellmann, ordering=ordering, scale=scale), gain, repair)
+
+
+def stated_uncertainty(uncertainty: float | None, exact: bool) -> float | None:
+    """What the user put in place of the estimate from rounding."""
+    if uncertainty is None:
+        return 0.0 if exact else None
+    if not 0 <= uncertainty < math.inf:
+        raise InputError(f"--uncertainty {uncertainty} must be a distance: a finite number, 0 or more.")
+    if exact and uncertainty:
+        raise InputError("--exact means an uncertainty of 0, so it contradicts --uncertainty. Pass only one.")
+    return float(uncertainty)
+
+
+def as_states_by_cut(
+    obj: Any,
+    dims: DimsLike | None = None,
+    *,
+    cut: str | None = None,
+    trace_out: Sequence[int] = (),
+    uncertainty: float | None = None,
+    exact: bool = False,
+    repair: bool = False,
+    form: str | None = None,
+    on_invalid: OnInvalid | None = None,
+    source: str = "rho",
+) -> tuple[list[StateBatch], bool]:
+    """One batch for each cut (`cut` may be "all"), and whether `obj` was a single state.
+
+    `obj` is a matrix, a ket, a stack of either with its index first, a QuTiP or Qiskit state, or a list of those.
+    `form` is "matrices", "kets", "flat" or "pauli". With `on_invalid`, bad states are reported to it and left out.
+    """
+    if form not in (None, "matrices", "kets", "flat", "pauli"):
+        raise InputError(f"form {form!r} must be matrices, kets, flat or pauli.")
+    subsystems = None if dims is None else parse_subsystems(dims)
+    given = unwrap(obj, subsystems, source)
+    array, subsystems, form = given.array, subsystems or given.subsystems, given.form or form
+    size = math.prod(subsystems) if subsystems else None
+
+    if form in (None, "matrices") and array.shape == (size, size):  # The commonest call needs no search.
+        form, single, blocks = "matrices", True, iter([array[None]])
+    else:
+        layout = find_layout(array, size, form, "first", source)
+        subsystems = subsystems or only_split(layout.size, source)
+        form, blocks = layout.form, layout.blocks()
+        is_stack_of_one = array.ndim > 2 + (layout.parts_axis is not None) or (given.form == "kets" and array.ndim > 1)
+        single = not layout.index_axes and not is_stack_of_one
+
+    assert subsystems is not None
+    plan = plan_cuts(subsystems, cut, tuple(trace_out))
+    intake = Intake(source, plan, stated_uncertainty(uncertainty, exact), repair, on_invalid, single)
+    parts, start = [], 0
+    for block in blocks:
+        parts.append(intake.admit(check_block(block, form, repair), np.arange(start, start + len(block))))
+        start += len(block)
+    if len(parts) == 1:
+        return parts[0], single
+    whole = _joined([batches[0] for batches in parts])
+    return [replace(whole, split=split) for split in plan.splits], single
+
+
+def as_states(obj: Any, dims: DimsLike | None = None, **options: Any) -> tuple[StateBatch, bool]:
+    """`as_states_by_cut` for a single cut, with the same options."""
+    batches, single = as_states_by_cut(obj, dims, **options)
+    if len(batches) > 1:
+        raise InputError(
+            f"cut='all' gives {len(batches)} cuts, and this call takes one, such as {batches[0].split.cut}."
+        )
+    return batches[0], single
+
+
+def _joined(batches: list[StateBatch]) -> StateBatch:
+    def column(name: str) -> Any:
+        return np.concatenate([getattr(batch, name) for batch in batches])
+
+    return replace(batches[0], **{name: column(name) for name in ("rho", "index", "uncertainty", "repair_distance")})
