@@ -1,0 +1,1 @@
+"""Rechecks certificates in plain NumPy. Nothing here shares code with a solver."""

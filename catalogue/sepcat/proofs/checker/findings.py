@@ -1,0 +1,70 @@
+"""What a check returns, and the reading of untrusted numbers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sepcat.arrays import Array
+
+# The relative error of a sum or an eigenvalue, for each row of the matrix. Every bound is loosened by it.
+ROUNDING = 4 * float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a certificate proves about a matrix, all recomputed. If it is not `ok`, `reason` says why."""
+
+    ok: bool = True
+    reason: str | None = None
+    margin: float | None = None  # Every state nearer than this is entangled.
+    radius: float | None = None  # The matrix is separable, and so is every state within this distance.
+    lower: float = 0.0  # Bounds on the critical point.
+    upper: float = math.inf
+
+
+def field(fields: object, name: str) -> Any:
+    if not isinstance(fields, Mapping) or name not in fields:
+        raise ValueError(f"{name} is missing")
+    return fields[name]
+
+
+def numbers(fields: object, name: str, *shape: int | None) -> Array:
+    """A finite array, from an array, nested lists or {"real": ..., "imag": ...}. A length of None is free."""
+    array = any_numbers(field(fields, name), name)
+    if array.ndim != len(shape) or any(
+        wanted not in (None, got) for wanted, got in zip(shape, array.shape, strict=True)
+    ):
+        wanted_shape = ", ".join("any" if length is None else str(length) for length in shape)
+        raise ValueError(f"{name} has shape {array.shape}, not ({wanted_shape})")
+    return array
+
+
+def number(fields: object, name: str) -> float:
+    value = numbers(fields, name)
+    if value.dtype.kind == "c":
+        raise ValueError(f"{name} is not real")
+    return float(value)
+
+
+def any_numbers(value: object, name: str) -> Array:
+    if not isinstance(value, Mapping):
+        return _finite(value, name)
+    real, imaginary = _finite(value.get("real"), name), _finite(value.get("imag"), name)
+    if real.shape != imaginary.shape:
+        raise ValueError(f"the real and imaginary parts of {name} differ in shape")
+    return real + 1j * imaginary
+
+
+def _finite(value: object, name: str) -> Array:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} has rows of unequal length") from None
+    if array.dtype.kind not in "iufc":
+        raise ValueError(f"{name} does not hold numbers")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} has an entry that is not finite")
+    return array.astype(np.result_type(array, float), copy=False)

@@ -1,0 +1,105 @@
+"""Rechecks proofs of separability. Each raises ValueError, with the reason, when the proof does not hold.
+
+All rest on one theorem (Gurvits and Barnum, 2002): c I/n + E is separable for every traceless E with
+|E| <= c / sqrt(n (n - 1)). A radius is about states, so it counts only matrices of trace 1 that are positive.
+"""
+
+import math
+
+import numpy as np
+
+from sepcat.arrays import Array
+from sepcat.proofs.checker.findings import ROUNDING, Findings, number, numbers
+from sepcat.verdicts import DECOMPOSITION_TOLERANCE, PPT_DECIDES_UP_TO
+
+# Kets of any length give a valid proof. This only holds the file to its format, in which weights are probabilities.
+UNIT_LENGTH_TOLERANCE = 1e-9
+# Keeps the stretched matrix's rounding, and any overflow, from passing for a proof.
+VISIBILITY_RANGE = (1e-9, 1e18)
+
+
+def check_decomposition(rho: Array, a: int, b: int, fields: object) -> Findings:
+    size, visibility = a * b, _visibility(fields)
+    weights = numbers(fields, "weights", None)
+    if weights.dtype.kind == "c" or not len(weights) or weights.min() < 0:
+        raise ValueError("the weights must be real and at least 0")
+    kets_a, kets_b = _unit_kets(fields, "kets_a", len(weights), a), _unit_kets(fields, "kets_b", len(weights), b)
+    kets = (kets_a[:, :, None] * kets_b[:, None, :]).reshape(-1, size)
+    mixture = (kets.T * weights) @ kets.conj()
+    identity = np.eye(size)
+    distance = _norm(visibility * rho + (1 - visibility) / size * identity - mixture)
+    if not distance <= DECOMPOSITION_TOLERANCE:
+        raise ValueError(f"the mixture is {distance:.3g} from the state, past {DECOMPOSITION_TOLERANCE:g}")
+    # White noise that is listed as the last n terms is room to spare, so it goes back into the remainder.
+    if len(kets) >= size and (kets[-size:] == identity).all():
+        mixture = mixture - weights[-size:].min() * identity
+    return _absorbed(rho, mixture / visibility, visibility)
+
+
+def check_ball(rho: Array, a: int, b: int, fields: object) -> Findings:
+    size, visibility = a * b, _visibility(fields)
+    trace, spread = _trace_and_spread(rho)
+    excess = visibility * spread - (1 + visibility * (trace - 1)) * _ball(size)
+    if not excess <= DECOMPOSITION_TOLERANCE:
+        raise ValueError(f"the state is {excess:.3g} outside the separable ball")
+    if (rho == rho[0, 0] * np.eye(size)).all() and abs(trace - 1) <= ROUNDING * size:
+        return Findings(radius=_ball(size) - ROUNDING * size, lower=math.inf)
+    return _absorbed(rho, np.zeros((size, size)), visibility)
+
+
+def check_ppt(rho: Array, a: int, b: int, fields: object) -> Findings:
+    size, visibility = a * b, _visibility(fields)
+    if size > PPT_DECIDES_UP_TO:
+        raise ValueError(f"a positive partial transpose proves nothing in {a}x{b}")
+    transposed = rho.reshape(a, b, a, b).transpose(0, 3, 2, 1).reshape(size, size)
+    own, of_transpose = np.linalg.eigvalsh([rho, transposed])[:, 0].tolist()
+    lowest = min(own, of_transpose)
+    # Adding this multiple of I, whose norm is sqrt(n), gives a matrix to which the theorem applies.
+    depth = -(visibility * lowest + (1 - visibility) / size)
+    if not depth * math.sqrt(size) <= DECOMPOSITION_TOLERANCE:
+        raise ValueError(f"the state or its partial transpose has the eigenvalue {-depth:.3g}")
+    return Findings(
+        radius=max(0.0, of_transpose - ROUNDING * size) if visibility >= 1 else None,
+        lower=1 / (max(0.0, 1 - size * lowest) + ROUNDING * size),
+    )
+
+
+def _absorbed(rho: Array, separable: Array, visibility: float) -> Findings:
+    """What follows from putting the remainder, rho less a separable matrix, into the ball."""
+    size = len(rho)
+    trace, spread = _trace_and_spread(rho - separable)
+    used = float(separable.trace().real)
+    rounding = ROUNDING * size * max(1 / size, used)
+    radius = (1 - used) * _ball(size) - spread - rounding
+    return Findings(
+        radius=max(0.0, radius) if visibility >= 1 else None,
+        lower=1 / (max(0.0, 1 - trace + spread / _ball(size)) + rounding / _ball(size)),
+    )
+
+
+def _trace_and_spread(matrix: Array) -> tuple[float, float]:
+    """The trace, and the norm of the traceless part."""
+    trace = float(matrix.trace().real)
+    return trace, _norm(matrix - trace / len(matrix) * np.eye(len(matrix)))
+
+
+def _ball(size: int) -> float:
+    return 1 / math.sqrt(size * (size - 1))
+
+
+def _norm(matrix: Array) -> float:
+    return math.sqrt(np.vdot(matrix, matrix).real)
+
+
+def _unit_kets(fields: object, name: str, count: int, side: int) -> Array:
+    kets = numbers(fields, name, count, side)
+    if not np.abs((kets * kets.conj()).sum(axis=1) - 1).max() <= UNIT_LENGTH_TOLERANCE:
+        raise ValueError(f"{name} has a row that is not a unit vector")
+    return kets
+
+
+def _visibility(fields: object) -> float:
+    visibility = number(fields, "visibility")
+    if not VISIBILITY_RANGE[0] <= visibility <= VISIBILITY_RANGE[1]:
+        raise ValueError(f"the visibility {visibility:g} is outside {VISIBILITY_RANGE}")
+    return visibility

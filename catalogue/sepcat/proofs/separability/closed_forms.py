@@ -1,0 +1,76 @@
+"""Decompositions that need no search, and so work at any size."""
+
+import itertools
+import math
+
+import numpy as np
+
+from sepcat.arrays import Array, ComplexArray
+from sepcat.proofs.certificates import Decomposition
+from sepcat.proofs.separability.terms import ACCEPTED_ERROR, Fit, Terms
+from sepcat.states.algebra import partial_trace, partial_transpose, projector
+from sepcat.states.dims import Dims
+
+
+def classical_fit(rho: ComplexArray, dims: Dims) -> Fit:
+    """Exact when one party is classical, in its own basis or its marginal's: product and diagonal states are."""
+    blocks = rho.reshape(*dims, *dims)
+    fits = []
+    for side in (0, 1):
+        for basis in (np.eye(dims[side]), np.linalg.eigh(partial_trace(rho, dims, [side]))[1].T):
+            measured, conditional = _measured(blocks.transpose(1, 0, 3, 2) if side else blocks, basis)
+            fits.append((Terms(conditional, measured) if side else Terms(measured, conditional)).against(rho))
+            if fits[-1].accepted:
+                return fits[-1]
+    return min(fits, key=lambda fit: fit.error)
+
+
+def _measured(blocks: ComplexArray, basis: Array) -> Terms:
+    """The state after its first party is measured in `basis`, which has one ket a row."""
+    conditional = np.einsum("mjkl,mk->mjl", np.tensordot(basis.conj(), blocks, 1), basis)
+    weights, vectors = np.linalg.eigh(conditional)
+    side = blocks.shape[1]
+    kept = weights.ravel() > np.finfo(float).eps
+    kets_a, kets_b = np.repeat(basis, side, axis=0), vectors.swapaxes(1, 2).reshape(-1, side)
+    return Terms.weighted(weights.ravel()[kept], kets_a[kept].astype(complex), kets_b[kept])
+
+
+def noisy_pure_decomposition(rho: ComplexArray, dims: Dims) -> Decomposition | None:
+    """A decomposition at the critical point, if `rho` or its partial transpose is a pure state under white noise.
+
+    That covers pure, isotropic and Werner states.
+    """
+    for transposed in (False, True):
+        matrix = partial_transpose(rho, dims) if transposed else rho
+        share = float(np.linalg.norm(matrix - np.eye(dims.n) / dims.n)) / math.sqrt(1 - 1 / dims.n)
+        pure = matrix - (1 - share) / dims.n * np.eye(dims.n)
+        column = pure[:, np.argmax(pure.diagonal().real)]
+        if not column.any():
+            continue
+        ket = column / np.linalg.norm(column)
+        if np.linalg.norm(pure - share * projector(ket)) < ACCEPTED_ERROR * share:
+            (kets_a, kets_b), visibility = _pure_state_terms(ket, dims)
+            return Terms(kets_a, kets_b.conj() if transposed else kets_b).decomposition(visibility / share)
+    return None
+
+
+def _pure_state_terms(ket: ComplexArray, dims: Dims) -> tuple[Terms, float]:
+    """A pure state at its critical point t = 1 / (1 + n s1 s2), and that t (Vidal and Tarrach, 1999).
+
+    Averaging sum_i sqrt(s_i) e^(i phi_i) |i>, times its conjugate, over phases gives |ket><ket| and s_i s_j |ij><ij|
+    for i != j. Basis states then fill the diagonal up to s1 s2.
+    """
+    left, amplitudes, right = np.linalg.svd(ket.reshape(dims))
+    rank, noise = len(amplitudes), amplitudes[0] * amplitudes[1]
+    prime = next(p for p in itertools.count(max(rank, 3)) if all(p % q for q in range(2, math.isqrt(p) + 1)))
+    # Modulo an odd prime, i + j and i^2 + j^2 determine {i, j}, so these phases average as all phases would.
+    linear, quadratic = np.indices((prime, prime)).reshape(2, -1, 1)
+    index = np.arange(rank)
+    phased = np.sqrt(amplitudes / prime) * np.exp(
+        2j * np.pi * ((linear * index + quadratic * index**2) % prime) / prime
+    )
+    diagonal = np.full(dims, noise)
+    diagonal[:rank, :rank] -= np.outer(amplitudes, amplitudes) - np.diag(amplitudes**2)
+    filling = Terms.weighted(diagonal.ravel(), np.repeat(left.T, dims.b, axis=0), np.tile(right, (dims.a, 1)))
+    visibility = float(1 / (1 + dims.n * noise))
+    return Terms(phased @ left.T[:rank], phased.conj() @ right[:rank]).joined(filling).scaled(visibility), visibility
