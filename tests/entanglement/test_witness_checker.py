@@ -58,8 +58,8 @@ def test_a_witness_pushed_just_past_a_product_state_is_rejected(method):
 @every_method
 def test_a_tiny_shortfall_is_charged_as_slack(method):
     matrix = honest(method).witness
-    slack = check(honest(method), witness=matrix - 5e-11 * np.linalg.norm(matrix) * np.eye(8))
-    assert 2e-11 < slack < 1e-10
+    slack = check(honest(method), witness=matrix - 1e-11 * np.linalg.norm(matrix) * np.eye(8))
+    assert 5e-12 < slack < 5e-11
 
 
 @every_method

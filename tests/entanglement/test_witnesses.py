@@ -28,7 +28,20 @@ from support import shared_file
 
 QUTRITS = Dims(3, 3)
 TILES = family_state("tiles")
-SEARCHES = [ppt_witness, realignment_witness, covariance_witness, breuer_hall_witness, extension_witness]
+
+
+def early_extension(rho, dims):
+    return extension_witness(rho, dims, margin=MARGIN_FLOOR)
+
+
+SEARCHES = [
+    ppt_witness,
+    realignment_witness,
+    covariance_witness,
+    breuer_hall_witness,
+    extension_witness,
+    early_extension,
+]
 
 
 def checked(witness, dims):
@@ -111,7 +124,7 @@ def test_the_maximally_mixed_state_has_no_finite_bound(search):
     assert witness is None or checked(witness, dims).critical_upper(rho) > 1e12
 
 
-@pytest.mark.parametrize("search", [realignment_witness, covariance_witness, extension_witness])
+@pytest.mark.parametrize("search", [realignment_witness, covariance_witness, extension_witness, early_extension])
 @pytest.mark.parametrize("dims", [Dims(3, 4), Dims(4, 4), Dims(9, 7)])
 def test_padding_does_not_hide_tiles(search, dims):
     rho = rotated(TILES, QUTRITS, dims)
@@ -181,15 +194,37 @@ def test_extensions_agree_with_an_independent_formulation(party):
     ("visibility", "margin", "detected"),
     [(0.87, MARGIN_FLOOR, True), (0.8648121, MARGIN_FLOOR, True), (0.8648119, MARGIN_FLOOR, False), (0.87, 0.1, False)],
 )
-def test_early_stopping_reaches_the_right_answer_in_fewer_steps(visibility, margin, detected, monkeypatch):
+def test_early_stopping_reaches_the_right_answer(visibility, margin, detected):
+    rho = with_white_noise(TILES, visibility)
+    assert (checked(extension_witness(rho, QUTRITS, margin=margin), QUTRITS).margin(rho) > margin) == detected
+
+
+def test_early_stopping_takes_fewer_steps(monkeypatch):
     steps = []
     advance = interior_point._advance
     monkeypatch.setattr(interior_point, "_advance", lambda *arguments: steps.append(1) or advance(*arguments))
-    rho = with_white_noise(TILES, visibility)
-    assert (checked(extension_witness(rho, QUTRITS, margin=margin), QUTRITS).margin(rho) > margin) == detected
+    extension_witness(TILES, QUTRITS, margin=MARGIN_FLOOR)
     early = len(steps)
-    extension_witness(rho, QUTRITS)
-    assert early < len(steps) - early
+    extension_witness(TILES, QUTRITS)
+    assert 0 < 2 * early < len(steps) - early
+
+
+@pytest.mark.parametrize(("party", "turned"), [("a", False), ("b", False), ("b", True)])
+def test_filters_detect_a_state_that_has_an_extension(party, turned):
+    rho = with_white_noise(family_state("horodecki-3x3", a=0.5), 0.946)
+    rho = rotated(rho, QUTRITS) if turned else rho
+    assert extension_witness(rho, QUTRITS, 2, party).margin(rho) < 0
+    witness = checked(extension_witness(rho, QUTRITS, 2, party, margin=MARGIN_FLOOR), QUTRITS)
+    assert witness.margin(rho) > MARGIN_FLOOR
+    assert np.vdot(witness.witness, lowest_product_state(witness.witness, QUTRITS)).real >= 0
+
+
+def test_level_two_detects_the_hard_states_and_none_of_the_separable_ones():
+    data = np.load(shared_file("hard_qutrits.npz"))
+    margins = [checked(early_extension(rho, QUTRITS), QUTRITS).margin(rho) for rho in data["rho"]]
+    detected = np.array(margins) > MARGIN_FLOOR
+    assert detected.sum() >= 59
+    assert not detected[data["lower"] >= 1].any()
 
 
 def test_an_unfinished_solve_still_gives_a_true_witness(monkeypatch):

@@ -39,9 +39,8 @@ def extendible_visibility(rho: ArrayLike, dims: DimsLike, k: int, *, bosonic: bo
     length = float(np.linalg.norm(direction))
     if length < AT_CENTRE:
         return math.inf
-    direction = (direction.real if real else direction) / length
-    *_, last = iterates(moment_program(dims, k, real, False), direction)
+    *_, last = iterates(moment_program(dims, k, real, False), direction / length)
     if last.gap > -ACCURACY * last.value:
         raise SepcatError(f"the search for an extension of level {k} did not converge. Try a smaller k.")
-    # direction - value I is on the cone's boundary, and is proportional to I/n + t length direction.
+    # direction / length - value I is on the cone's boundary, and is proportional to I/n + t direction.
     return float(-1 / (dims.n * last.value * length))

@@ -2,32 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sepcat.arrays import Array, ComplexArray
+from sepcat.arrays import ComplexArray
 from sepcat.errors import InputError
 from sepcat.proofs.entanglement.filters import Filtered, Party, on_supports
-from sepcat.proofs.witness import ROUNDING_SHIFT, Witness
-from sepcat.states.algebra import dagger, hermitian_part
+from sepcat.proofs.witness import Witness
 from sepcat.states.dims import Dims
-
-if TYPE_CHECKING:
-    from sepcat.proofs.entanglement.moments import MomentProgram
 
 MAX_BYTES = 2**30
 # Past this the monomials' weights span more than float64 can hold.
 MAX_LEVEL = 32
 # Imaginary parts below this are rounding. Ignoring a real one costs power, never correctness.
 REAL_TOLERANCE = 1e-15
-# At full accuracy, rounding may spoil the last iterates, so all those below this gap compete.
-COMPETING_GAP = 1e-7
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Peak memory in bytes, and the floating-point operations of one iteration. A solve takes 5 to 20."""
+    """Peak bytes, and the arithmetic of one iteration. A solve takes 5 to 20, and each filter 5 to 10 more."""
 
     memory: int
     work: int
@@ -49,29 +42,18 @@ def extension_witness(
     """The witness from `level` copies of `party`, or None if that does not fit in memory or a marginal is pure.
 
     Without `margin` it is the one that tolerates the most white noise. With it the search stops once a witness has a
-    larger margin, or once it is clear that none can.
+    larger margin. If the plain test has none, it goes on under a few local filters, which often detect more.
     """
     state = _prepared(rho, dims, level, party)
     real = is_real(state.rho)
     if min(state.dims) < 2 or not program_cost(state.dims, level, real).fits:
         return None
     # These load SciPy and numba, which most verdicts never need.
-    from sepcat.proofs.entanglement.interior_point import iterates
+    from sepcat.proofs.entanglement.extension_search import first_with_margin, most_robust
     from sepcat.proofs.entanglement.moments import moment_program
 
     program = moment_program(state.dims, level, real)
-    candidates = []
-    for iterate in iterates(program, state.rho.real if real else state.rho):
-        if margin is None:
-            if iterate.gap < COMPETING_GAP:
-                candidates.append(_proved(state, program, iterate.factors))
-        elif -iterate.value * math.sqrt(state.dims.n) <= margin:
-            break  # A witness of trace 1 has a norm of at least 1/sqrt(n), and a value of at least the primal's.
-        elif iterate.value + iterate.gap < 0:
-            witness = _proved(state, program, iterate.factors)
-            if witness.margin(rho) > margin:
-                return witness
-    return min(candidates or [_proved(state, program, iterate.factors)], key=lambda each: each.critical_upper(rho))
+    return most_robust(rho, state, program) if margin is None else first_with_margin(rho, state, program, margin)
 
 
 def program_cost(dims: Dims, level: int, real: bool, transposes: bool = True) -> Cost:
@@ -95,21 +77,3 @@ def _prepared(rho: ComplexArray, dims: Dims, level: int, party: Party) -> Filter
     if party not in ("a", "b"):
         raise InputError(f"the extended party must be 'a' or 'b', not {party!r}.")
     return on_supports(rho, dims, party)
-
-
-def _proved(state: Filtered, program: "MomentProgram", factors: list[Array]) -> Witness:
-    """A true witness from any dual blocks, however inexact.
-
-    The transposed blocks are positive as products. What they leave of the lifted witness stands in for block 0, and
-    the witness is shifted until that is positive too.
-    """
-    duals = [factor @ dagger(factor) for factor in factors]
-    form = program.fold(duals)
-    core = hermitian_part(program.lower(form))
-    weights = np.sqrt(np.outer(program.orderings, program.orderings))
-    remainder = (program.lift(core) - form + duals[0]) / weights
-    mass = program.lift(np.abs(core)) + program.fold([np.abs(factor) @ np.abs(factor).T for factor in factors])
-    rounding = ROUNDING_SHIFT * max(map(len, factors)) * np.linalg.norm(mass / weights)
-    core = core + (rounding - np.linalg.eigvalsh(remainder)[0]) * np.eye(len(core))
-    squares = {f"squares_{copies}": factor for copies, factor in enumerate(factors) if copies}
-    return state.witness("extension", core, {"level": np.array(len(squares)), "core": core, **squares})

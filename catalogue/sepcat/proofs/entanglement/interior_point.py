@@ -33,15 +33,6 @@ START_DEPTH = 1.5
 
 
 @dataclass(frozen=True)
-class Iterate:
-    """The optimum lies between `value` and `value + gap`. Block l of the dual is factors[l] factors[l]^H."""
-
-    value: float
-    gap: float
-    factors: list[Array]
-
-
-@dataclass(frozen=True)
 class Block:
     """One block's S and Z in the frame where both are the same diagonal: P S P^H = D and Z = P^H D P."""
 
@@ -63,13 +54,31 @@ class Block:
         return np.linalg.eigvalsh(scale[:, None] * change * scale)
 
 
+@dataclass(frozen=True)
+class Iterate:
+    """The optimum lies between `value` and `value + gap`."""
+
+    value: float
+    gap: float
+    blocks: list[Block]
+
+    def dual_factors(self) -> list[Array]:
+        """For each block, F with Z = F F^H."""
+        return [dagger(block.frame) * np.sqrt(block.diagonal) for block in self.blocks]
+
+    def moments(self) -> Array:
+        """The primal's extension, which is its block 0."""
+        inverse = np.linalg.inv(self.blocks[0].frame)
+        return (inverse * self.blocks[0].diagonal) @ dagger(inverse)
+
+
 def iterates(program: MomentProgram, rho: Array) -> Iterator[Iterate]:
     """Ever better solutions, until the gap closes or rounding stops progress."""
     newton = NewtonMatrix(program)
     value, blocks = _start(program, rho)
     for _ in range(MAX_ITERATIONS):
         gap = sum(float(block.diagonal @ block.diagonal) for block in blocks)
-        yield Iterate(value, gap, [dagger(block.frame) * np.sqrt(block.diagonal) for block in blocks])
+        yield Iterate(value, gap, blocks)
         if gap < CLOSED_GAP:
             return
         try:

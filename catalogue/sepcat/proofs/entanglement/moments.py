@@ -33,6 +33,7 @@ class MomentProgram:
     """
 
     dims: Dims
+    level: int
     real: bool
     blocks: list[IntArray]  # Block l is M.flat[blocks[l]].
     orderings: FloatArray  # For each row of M, the number of ways to order its monomial.
@@ -67,7 +68,7 @@ class MomentProgram:
 
     def extend(self, rho: Array) -> Array:
         """Some Hermitian matrix of moments whose marginal is `rho`."""
-        return self._on_party_b(self.right_inverse, rho)
+        return self._on_party_b(self.right_inverse, rho.real if self.real else rho)
 
     def lift(self, witness: Array) -> Array:
         """The form in the monomials x_i y^m that equals <x, y|witness|x, y> on unit kets."""
@@ -76,6 +77,15 @@ class MomentProgram:
     def lower(self, form: Array) -> Array:
         """The matrix whose lift is nearest to `form`."""
         return self._on_party_b(self.right_inverse.T, form)
+
+    def spectator(self, moments: Array, witness: Array) -> Array:
+        """tr_AB1 of the witness on A and B1 times the extension's marginal on A, B1 and B2: a matrix on B2."""
+        a, b = self.dims
+        rests, top = _monomials(b, self.level - 2), _monomials(b, self.level)
+        places = _products(rests, list(itertools.product(range(b), repeat=2)), top)
+        rows = (len(top) * np.arange(a)[:, None] + places[:, None, :]).reshape(len(rests), -1)
+        marginal = np.tensordot([_orderings(rest) for rest in rests], moments[rows[:, :, None], rows[:, None, :]], 1)
+        return np.einsum("ji,icjd->cd", witness, marginal.reshape(a * b, b, a * b, b))
 
     def _on_party_b(self, linear_map: FloatArray, matrix: Array) -> Array:
         a, after = self.dims.a, math.isqrt(len(linear_map))
@@ -86,7 +96,7 @@ class MomentProgram:
 @lru_cache(maxsize=16)
 def moment_program(dims: Dims, level: int, real: bool, transposes: bool = True) -> MomentProgram:
     """`level` copies of party B. A real state has a real extension if it has any, which halves the variables."""
-    monomials = [list(itertools.combinations_with_replacement(range(dims.b), degree)) for degree in range(level + 1)]
+    monomials = [_monomials(dims.b, degree) for degree in range(level + 1)]
     count = len(monomials[level])
     size = dims.a * count
     orderings = np.array([_orderings(monomial) for monomial in monomials[level]])
@@ -104,6 +114,7 @@ def moment_program(dims: Dims, level: int, real: bool, transposes: bool = True) 
     entries = np.concatenate([block.ravel() for block in blocks])
     return MomentProgram(
         dims=dims,
+        level=level,
         real=real,
         blocks=blocks,
         orderings=np.tile(orderings, dims.a),
@@ -114,6 +125,10 @@ def moment_program(dims: Dims, level: int, real: bool, transposes: bool = True) 
         cobasis=basis.T.tocsr(),
         gather=sparse.csr_array((np.ones(len(entries)), (entries, np.arange(len(entries)))), (size**2, len(entries))),
     )
+
+
+def _monomials(letters: int, degree: int) -> list[Monomial]:
+    return list(itertools.combinations_with_replacement(range(letters), degree))
 
 
 def _orderings(monomial: Monomial) -> float:
