@@ -1,11 +1,23 @@
 """From a basis of hull points to an explicit mixture of product states."""
 
+import math
+
 import numpy as np
 
 from sepcat.arrays import ComplexArray, FloatArray
 from sepcat.errors import InputError
 from sepcat.states.algebra import product_kets, projector
 from sepcat.verdicts import DECOMPOSITION_TOLERANCE
+
+
+def real_entries(matrices: ComplexArray) -> FloatArray:
+    """Hermitian matrices as real vectors of length n^2 with the same inner products."""
+    return (matrices.real + matrices.imag).reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)
+
+
+def from_real_entries(vector: FloatArray) -> ComplexArray:
+    entries = vector.reshape(math.isqrt(len(vector)), -1)
+    return ((1 + 1j) * entries + (1 - 1j) * entries.T) / 2
 
 
 def mixture_distance(rhos: ComplexArray, weights: FloatArray, kets_a: ComplexArray, kets_b: ComplexArray) -> FloatArray:
@@ -31,9 +43,7 @@ def explicit_mixture(
 
     size, dim_a, dim_b = len(rho), kets_a.shape[1], kets_b.shape[1]
     terms = np.concatenate([projector(product_kets(kets_a, kets_b)), [np.eye(size) / size]])
-    # For Hermitian matrices, the real part plus the imaginary part keeps the Frobenius norm.
-    columns = (terms.real + terms.imag).reshape(len(terms), -1).T
-    shares, distance = nnls(columns, (rho.real + rho.imag).ravel(), maxiter=30 * len(terms))
+    shares, distance = nnls(real_entries(terms).T, real_entries(rho), maxiter=30 * len(terms))
     if not distance <= DECOMPOSITION_TOLERANCE:
         raise InputError(
             f"the state is {distance:.1e} from every mixture of its facet's points and I/n, so it is not inside "

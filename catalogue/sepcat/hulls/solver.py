@@ -15,6 +15,8 @@ from sepcat.verdicts import DECOMPOSITION_TOLERANCE
 CENTRE = 1e-14
 # Alphas that agree this closely are the same alpha. So a mixture on the hull's surface gets exactly 1, not 1 - 1e-16.
 SAME_ALPHA = 2e-11
+# A larger fall from the start's alpha is no rounding: the start was of another state, and is ignored.
+LARGEST_ROUNDING = 1e-7
 # States in a chunk times D^2. It bounds memory, and returns to Python often enough for Ctrl-C.
 CHUNK_WORK = 400_000
 
@@ -56,7 +58,7 @@ def _solve_chunk(
         return alpha, basis, inside, np.zeros(len(rhos), bool)
 
     # The start's mixture is still in the hull, so rounding never lowers an alpha.
-    carried = alpha <= start.alpha * (1 + SAME_ALPHA)
+    carried = (alpha <= start.alpha * (1 + SAME_ALPHA)) & (alpha >= start.alpha * (1 - LARGEST_ROUNDING))
     carried &= (alpha < 1) | (start.alpha >= 1)
     return np.where(carried, start.alpha, alpha), basis, inside | (carried & start.inside), carried
 
