@@ -144,7 +144,8 @@ def _filtered(build_core: Callable[[Proof, int, int], tuple[Array, float]]) -> C
         filter_a, filter_b = _array(proof, "filter_a", None, a), _array(proof, "filter_b", None, b)
         core, terms = build_core(proof, len(filter_a), len(filter_b))
         both = np.kron(filter_a, filter_b)
-        gain = float(np.linalg.norm(filter_a, 2) * np.linalg.norm(filter_b, 2)) ** 2
+        # Rounding errors need not cancel as the entries do, so they grow by the norm of the moduli.
+        gain = float(np.linalg.norm(np.abs(filter_a), 2) * np.linalg.norm(np.abs(filter_b), 2)) ** 2
         return _floor_beside(witness, both.conj().T @ core @ both, gain * max(terms, _norm(core)))
 
     return floor

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sepcat.arrays import ComplexArray
+from sepcat.arrays import Array, ComplexArray
 from sepcat.proofs.entanglement.filters import Filtered, Party, on_supports
 from sepcat.proofs.witness import Witness
 from sepcat.states.algebra import dagger, partial_trace, partial_transpose, projector
@@ -61,7 +61,7 @@ def _reduction(matrix: ComplexArray, dims: Dims) -> ComplexArray:
 
 def _rotated(matrix: ComplexArray, unitaries: ComplexArray, dims: Dims) -> ComplexArray:
     """(I x U) matrix (I x U)^H for one U or a stack."""
-    on_b = np.kron(np.eye(dims.a), unitaries)
+    on_b: Array = np.kron(np.eye(dims.a), unitaries)
     return on_b @ matrix @ dagger(on_b)
 
 

@@ -40,7 +40,8 @@ def first_with_margin(rho: ComplexArray, state: Filtered, program: MomentProgram
     one that has none. For two qutrits a few solves at level 2 then detect about as much as level 3.
     """
     best = None
-    tilt, previous, stalls = FIRST_TILT, np.zeros((state.dims.b,) * 2), 0
+    previous: Array = np.zeros((state.dims.b, state.dims.b))
+    tilt, stalls = FIRST_TILT, 0
     for _ in range(MAX_TILTS + 1):
         witness, iterate = _solve_for_margin(rho, state, program, margin)
         missing = margin - witness.margin(rho)

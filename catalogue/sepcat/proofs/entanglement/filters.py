@@ -38,17 +38,17 @@ class Filtered:
         return Dims(len(self.filter_a), len(self.filter_b))
 
     def further(self, filter_a: Array, filter_b: Array) -> "Filtered":
-        both = np.kron(filter_a, filter_b)
+        both: Array = np.kron(filter_a, filter_b)
         rho = hermitian_part(both @ self.rho @ dagger(both))
         return Filtered(rho / np.trace(rho).real, filter_a @ self.filter_a, filter_b @ self.filter_b, self.swapped)
 
     def witness(self, method: str, core: Array, proof: dict[str, Array]) -> Witness:
         """The original state's witness, from `core`, which is one for the filtered state."""
-        both = np.kron(self.filter_a, self.filter_b)
+        both: Array = np.kron(self.filter_a, self.filter_b)
         matrix = dagger(both) @ core @ both
         if self.swapped:
             matrix = swap_parties(matrix, Dims(self.filter_a.shape[1], self.filter_b.shape[1]))
-        gain = (np.linalg.norm(self.filter_a, 2) * np.linalg.norm(self.filter_b, 2)) ** 2
+        gain = (np.linalg.norm(np.abs(self.filter_a), 2) * np.linalg.norm(np.abs(self.filter_b), 2)) ** 2
         frame = {"filter_a": self.filter_a, "filter_b": self.filter_b, "party": np.array(int(not self.swapped))}
         return Witness(method, past_rounding(matrix, float(gain * np.linalg.norm(core))), frame | proof)
 
@@ -91,4 +91,4 @@ def _support(marginal: ComplexArray) -> Array:
 def _root(gram: ComplexArray) -> ComplexArray:
     """F of unit norm, with F^H F proportional to `gram`."""
     values, vectors = np.linalg.eigh(hermitian_part(gram))
-    return np.sqrt(np.abs(values) / np.abs(values).max())[:, None] * dagger(vectors)
+    return (vectors * np.sqrt(np.abs(values) / np.abs(values).max())) @ dagger(vectors)

@@ -42,13 +42,14 @@ class Block:
     @classmethod
     def balanced(cls, primal: Array, dual: Array, frame: Array) -> "Block":
         """From S and Z as they look in `frame`."""
-        root = np.linalg.cholesky(dual)
-        squares, vectors = np.linalg.eigh(dagger(root) @ primal @ root)
+        root: Array = np.linalg.cholesky(dual)
+        product: Array = dagger(root) @ primal @ root
+        squares, vectors = np.linalg.eigh(product)
         if not squares[0] > 0:
             raise np.linalg.LinAlgError("the primal block has left the cone")
         return cls(dagger(root @ (vectors * squares**-0.25)) @ frame, np.sqrt(squares))
 
-    def relative_spectrum(self, change: Array) -> FloatArray:
+    def relative_spectrum(self, change: Array) -> Array:
         """D + a change stays positive while 1 + a e does, for each e of these."""
         scale = self.diagonal**-0.5
         return np.linalg.eigvalsh(scale[:, None] * change * scale)
@@ -68,7 +69,7 @@ class Iterate:
 
     def moments(self) -> Array:
         """The primal's extension, which is its block 0."""
-        inverse = np.linalg.inv(self.blocks[0].frame)
+        inverse: Array = np.linalg.inv(self.blocks[0].frame)
         return (inverse * self.blocks[0].diagonal) @ dagger(inverse)
 
 
@@ -91,7 +92,7 @@ def iterates(program: MomentProgram, rho: Array) -> Iterator[Iterate]:
 def _start(program: MomentProgram, rho: Array) -> tuple[float, list[Block]]:
     """Any extension under enough noise is feasible. So is the inverse of the noise, which lifts from the identity."""
     noises = program.split(program.noise)
-    frames = [np.linalg.inv(np.linalg.cholesky(noise)).astype(program.dtype) for noise in noises]
+    frames: list[Array] = [np.linalg.inv(np.linalg.cholesky(noise)).astype(program.dtype) for noise in noises]
     primals = [
         frame @ block @ dagger(frame) for frame, block in zip(frames, program.split(program.extend(rho)), strict=True)
     ]
@@ -144,7 +145,7 @@ def _advance(program: MomentProgram, factor: FloatArray, blocks: list[Block], ga
     # The corrector aims at S Z = target, allowing for the predictor's dS dZ. Then Z + dZ = aim - dS.
     aims = []
     for block, point, change in zip(blocks, points, predicted, strict=True):
-        second_order = change @ (point + change)
+        second_order: Array = change @ (point + change)
         sums = block.diagonal[:, None] + block.diagonal
         aims.append(np.diag(target / block.diagonal) + (second_order + dagger(second_order)) / sums)
     gain, primal = solve(dual_residual(aims))

@@ -4,6 +4,8 @@ A general solver forms W A_u W for each variable u, at the cube of a block's siz
 few places of a block, so W E W is a product of a few columns and rows of W.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sepcat.arrays import Array, FloatArray
@@ -27,7 +29,7 @@ class NewtonMatrix:
             targets[index, : block.size] = block.ravel()
             places[index, : block.size] = np.column_stack(divmod(order, len(block)))
             starts[index] = np.searchsorted(block.ravel()[order], np.arange(program.size**2 + 1))
-        self._structure = (
+        self._structure: tuple[Any, ...] = (
             program.size,
             sizes,
             targets,
@@ -51,7 +53,7 @@ class NewtonMatrix:
                 self._columns[index, :size, part, :size] = (scaling.imag if part else scaling.real).T
                 self._rows[index, :size, part, : self._parts * size] = (unit * scaling).view(np.float64)
         self._matrix.fill(0.0)
-        _assemble(self._columns, self._rows, *self._structure, self._matrix)
+        _assemble(self._columns, self._rows, self._matrix, *self._structure)
         return self._matrix
 
 
@@ -59,6 +61,7 @@ class NewtonMatrix:
 def _assemble(
     columns: FloatArray,
     rows: FloatArray,
+    matrix: FloatArray,
     size: int,
     block_sizes: Array,
     targets: Array,
@@ -70,9 +73,13 @@ def _assemble(
     variable_starts: Array,
     variable_entries: Array,
     variable_values: FloatArray,
-    matrix: FloatArray,
 ) -> None:
-    """Complex numbers are interleaved pairs of reals, so that real and complex programs share one compiled kernel."""
+    """Add H to `matrix`, one entry of M at a time.
+
+    `columns` and `rows` hold each block's W. Entry e of M sits in block l at places[l, starts[l, e]:starts[l, e + 1]],
+    and `targets` maps back. The last six arrays are the program's basis in CSR form, by entry and then by variable.
+    Complex numbers are interleaved pairs of reals, so that real and complex programs share one compiled kernel.
+    """
     widest, parts = columns.shape[1], columns.shape[2]
     left = np.empty(parts * widest * widest)
     right = np.empty(parts * parts * widest * widest)
