@@ -8,6 +8,8 @@ from sepcat.errors import InputError
 MIB = 2**20
 # Free-form text and JSON are parsed whole. Exports stream, so only each of their lines is held to this.
 MAX_TEXT_BYTES = 64 * MIB
+MAX_TEXT_CELLS = 4_000_000
+MAX_TEXT_LINES = 500_000
 MAX_NESTING = 16
 MAX_VARIABLES = 10_000
 # What a library can only load in one piece: a MAT v5 variable, an HDF5 chunk, a Parquet row group, the labels.
@@ -23,6 +25,14 @@ def check_text_size(size: int, source: str) -> None:
         raise InputError(
             f"{source}: this is past the limit of {MAX_TEXT_BYTES // MIB} MiB for text and JSON. "
             "Save large stacks as .npy or HDF5, which stream."
+        )
+
+
+def check_text_items(cells: int, lines: int, source: str) -> None:
+    if cells > MAX_TEXT_CELLS or lines > MAX_TEXT_LINES:
+        raise InputError(
+            f"{source}: this is past the limit of {MAX_TEXT_CELLS:,} numbers on {MAX_TEXT_LINES:,} lines for text and "
+            "JSON. Save large stacks as .npy or HDF5, which stream."
         )
 
 

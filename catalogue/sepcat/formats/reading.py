@@ -10,9 +10,10 @@ import numpy as np
 
 from sepcat.arrays import Array
 from sepcat.errors import InputError
+from sepcat.formats.exports import array_records, is_export, read_export
 from sepcat.formats.labels import interpret_labels
 from sepcat.formats.locating import Located, locate
-from sepcat.formats.opening import open_variables
+from sepcat.formats.opening import open_variables, streamed_records
 from sepcat.formats.options import ReadOptions
 from sepcat.formats.variables import (
     Variables,
@@ -54,8 +55,14 @@ def read_states(
 
 
 def _read_file(file: Located, options: ReadOptions, report: OnInvalid | None) -> Iterator[StateBatch]:
+    if (records := streamed_records(file)) is not None:
+        yield from read_export(records, options, report, file.source)
+        return
     with open_variables(file, options) as variables:
-        yield from _read_variables(with_parts_joined(variables), options, report, file.source)
+        if is_export(variables) and options.variable in (None, "rho"):
+            yield from read_export(array_records(variables, options.labels, file.source), options, report, file.source)
+        else:
+            yield from _read_variables(with_parts_joined(variables), options, report, file.source)
 
 
 def _read_variables(

@@ -105,4 +105,4 @@ def choose_variable(variables: Variables, size: int | None, options: ReadOptions
 def _could_be_states(variable: Sliceable, size: int | None, options: ReadOptions) -> bool:
     """Any square matrix could be meant, but a list of numbers only if it has unit length."""
     layouts = possible_layouts(variable, size, options.stated_form, options.index_axis)
-    return any((layout.form == "matrices" and layout.array is variable) or layout.looks_right() for layout in layouts)
+    return any((layout.form == "matrices" and layout.array is variable) or layout.fit() for layout in layouts)

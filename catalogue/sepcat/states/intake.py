@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from sepcat.arrays import Array, IntArray
+from sepcat.arrays import Array, FloatArray, IntArray
 from sepcat.errors import InputError
-from sepcat.states.algebra import hermitian_part, partial_trace
+from sepcat.states.algebra import partial_trace
 from sepcat.states.batch import StateBatch
 from sepcat.states.coordinates import from_gellmann, from_pauli, gellmann_gain
 from sepcat.states.cuts import CutPlan, only_split, plan_cuts
 from sepcat.states.dims import DimsLike, parse_subsystems
 from sepcat.states.foreign import unwrap
 from sepcat.states.layout import find_layout
-from sepcat.states.physical import Checked, check_coordinates, check_kets, check_matrices
+from sepcat.states.physical import Checked, check_coordinates, check_kets, check_matrices, nearest_states
 
 OnInvalid = Callable[[str], None]
 
@@ -33,10 +33,13 @@ class Intake:
     on_invalid: OnInvalid | None = None  # Without it, a bad state is an error.
     single: bool = False  # A lone state is not named by position.
 
-    def admit(self, checked: Checked, index: IntArray) -> list[StateBatch]:
-        """One batch a cut, without the bad states."""
-        rho, repaired = checked.rho, checked.repair_distance
-        uncertainty = repaired + (checked.rounding if self.uncertainty is None else self.uncertainty)
+    def admit(self, checked: Checked, index: IntArray, earlier_repair: FloatArray | float = 0.0) -> list[StateBatch]:
+        """One batch a cut, without the bad states. An earlier repair is already counted in `checked.rounding`."""
+        rho, repaired = checked.rho, checked.repair_distance + earlier_repair
+        if self.uncertainty is None:
+            uncertainty = checked.rounding + checked.repair_distance
+        else:
+            uncertainty = self.uncertainty + repaired
         if checked.faults:
             for row in sorted(checked.faults):
                 self._reject(int(index[row]), checked.faults[row])
@@ -45,7 +48,7 @@ class Intake:
         if len(self.plan.keep) < len(self.plan.subsystems):
             # An error X (x) I/sqrt(d) has the norm of X and the marginal sqrt(d) X, and none grows more.
             growth = math.sqrt(self.plan.traced_size)
-            rho = hermitian_part(partial_trace(rho, self.plan.subsystems, self.plan.keep))
+            rho, _ = nearest_states(partial_trace(rho, self.plan.subsystems, self.plan.keep))
             uncertainty, repaired = growth * uncertainty, growth * repaired
         return [StateBatch(rho, split, self.source, index, uncertainty, repaired) for split in self.plan.splits]
 

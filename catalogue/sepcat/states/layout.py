@@ -1,7 +1,7 @@
 """Which axes of an array count states and which hold one, and reading it a block at a time.
 
 The shape gives the possible readings. Where there are several, the first few states decide, and only if they look
-like states in exactly one reading.
+more like states in one reading than in any other.
 """
 
 import math
@@ -65,8 +65,8 @@ class Layout:
         for start in range(0, self.array.shape[axis], step):
             yield from self._slices((*chosen[:axis], slice(start, start + step), *chosen[axis + 1 :]), inner, length)
 
-    def looks_right(self) -> bool:
-        """Whether at least half of the first few states are roughly normalised and Hermitian."""
+    def fit(self) -> float:
+        """The share of the first few states that are roughly normalised and Hermitian, or 0 if under half are."""
         with np.errstate(all="ignore"):
             sample = next(self.blocks(min(SAMPLE, block_length(self.size)))).astype(complex)
             if self.form == "kets":
@@ -75,8 +75,9 @@ class Layout:
                 asymmetry = np.abs(sample - sample.conj().swapaxes(1, 2)).max(axis=(1, 2))
                 misfit = np.maximum(asymmetry, np.abs(np.einsum("kii->k", sample) - 1))
             else:
-                return True
-        return bool(np.mean(misfit < PLAUSIBLE) >= 0.5)
+                return 1.0
+        share = float(np.mean(misfit < PLAUSIBLE))
+        return share if share >= 0.5 else 0.0
 
 
 def block_length(size: int) -> int:
@@ -98,7 +99,8 @@ def find_layout(array: Sliceable, size: int | None, form: str | None, index_axis
     plain = [layout for layout in readings if layout.parts_axis is None and layout.array is array]
     if len(readings) == 1 and (form or readings[0].form == "matrices" or not readings[0].index_axes):
         return readings[0]
-    fitting = [layout for layout in readings if layout.looks_right()]
+    fits = [layout.fit() for layout in readings]
+    fitting = [layout for layout, fit in zip(readings, fits, strict=True) if 0 < fit == max(fits)]
     if len(fitting) == 1:
         return fitting[0]
     # When nothing fits but the shape is clear, validation can say what is wrong with the numbers.

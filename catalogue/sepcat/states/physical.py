@@ -31,7 +31,6 @@ class Checked:
     rho: ComplexArray
     rounding: FloatArray  # The uncertainty that comes from rounding.
     repair_distance: FloatArray
-    moved: BoolArray  # Whether `rho` differs from the input by more than roundoff.
     faults: dict[int, str]  # Each completes the sentence "the state ...".
 
 
@@ -39,7 +38,7 @@ def check_matrices(matrices: Array, repair: bool) -> Checked:
     """For shape (count, n, n)."""
     values, faults = _real_rows(matrices, complex)
     given = values.view(complex).reshape(matrices.shape)
-    rho, distance = _nearest_states(given)
+    rho, distance = nearest_states(given)
     rounding, steps = _rounding(values, matrices.dtype, 1.0, distance)
     moved = distance > 0
     if moved.any():
@@ -47,7 +46,7 @@ def check_matrices(matrices: Array, repair: bool) -> Checked:
         excused[excused] = _rounding_explains(given[excused], steps[excused])
         distance[excused] = 0
         _refuse(faults, distance, _traces(given), repair, lambda row: _matrix_defects(given[row]))
-    return Checked(rho, rounding, distance, moved, faults)
+    return Checked(rho, rounding, distance, faults)
 
 
 def check_kets(kets: Array, repair: bool) -> Checked:
@@ -64,20 +63,20 @@ def check_kets(kets: Array, repair: bool) -> Checked:
         reach = (np.abs(values) + steps / 4) * steps.clip(max=COARSEST_STEP)
         distance[distance <= reach.sum(axis=1) + ROUNDOFF] = 0
         _refuse(faults, distance, squares, repair, lambda row: f"is a ket of length {_figure(squares[row] ** 0.5)}")
-    return Checked(rho, rounding, distance, moved, faults)
+    return Checked(rho, rounding, distance, faults)
 
 
 def check_coordinates(rows: Array, rebuild: Callable[[FloatArray], ComplexArray], gain: float, repair: bool) -> Checked:
     """For real coordinates in an orthogonal basis, where a unit change moves the matrix by `gain`."""
     values, faults = _real_rows(rows, float)
     given = rebuild(values)
-    rho, distance = _nearest_states(given)
+    rho, distance = nearest_states(given)
     rounding, steps = _rounding(values, rows.dtype, gain, distance)
     moved = distance > 0
     if moved.any():
         distance[distance <= gain * _bound(steps.clip(max=COARSEST_STEP)) + ROUNDOFF] = 0
         _refuse(faults, distance, _traces(given), repair, lambda row: f"once rebuilt {_matrix_defects(given[row])}")
-    return Checked(rho, rounding, distance, moved, faults)
+    return Checked(rho, rounding, distance, faults)
 
 
 def project_to_states(rho: ComplexArray) -> ComplexArray:
@@ -110,7 +109,7 @@ def _traces(matrices: ComplexArray) -> FloatArray:
     return np.einsum("kii->k", matrices).real
 
 
-def _nearest_states(given: ComplexArray) -> tuple[ComplexArray, FloatArray]:
+def nearest_states(given: ComplexArray) -> tuple[ComplexArray, FloatArray]:
     """And the distance to each, which is 0 for a matrix that is valid to roundoff and so keeps its bits."""
     asymmetry = np.abs(given - dagger(given)).max(axis=(1, 2))
     rho = np.where(asymmetry[:, None, None] > 0, hermitian_part(given), given) if asymmetry.any() else given.copy()

@@ -58,7 +58,7 @@ def _steps(magnitudes: FloatArray, binary_step: float) -> tuple[FloatArray, Floa
     singles = magnitudes.astype(np.float32)
     off_single = np.abs(magnitudes - singles)
     is_single = (off_single <= np.minimum(PRINTED_SINGLE, 1e-9 * magnitudes)).all(axis=1)
-    is_dyadic = (magnitudes * 64 == np.rint(magnitudes * 64)).all(axis=1)
+    is_dyadic = (np.abs(magnitudes - np.rint(magnitudes * 64) / 64) <= DOUBLE_SLACK).all(axis=1)
 
     leading = _leading_place(magnitudes)
     last, is_decimal = _last_place(magnitudes, leading, MAX_DIGITS, DOUBLE_SLACK)
@@ -74,7 +74,7 @@ def _steps(magnitudes: FloatArray, binary_step: float) -> tuple[FloatArray, Floa
 
     # A float32 printed with 8 to 12 digits is less precise than it looks.
     spacing = np.spacing(singles).astype(float)
-    printed = is_decimal & (off_single <= 0.5 / _POWERS[last]).all(axis=1)
+    printed = is_decimal & (off_single <= 0.5 / _POWERS[last] + DOUBLE_SLACK).all(axis=1)
     printed &= np.square(spacing).sum(axis=1) > np.square(steps).sum(axis=1)
     steps[printed] += spacing[printed]
     steps[is_single] = np.maximum(steps[is_single], binary_step)

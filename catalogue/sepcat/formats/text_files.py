@@ -1,0 +1,45 @@
+"""Text of any kind: JSON, a matrix in brackets, or a table."""
+
+import json
+import re
+from pathlib import Path
+
+from sepcat.errors import InputError
+from sepcat.formats.brackets import parse_brackets
+from sepcat.formats.json_files import json_variables, parse_json
+from sepcat.formats.limits import check_text_items, check_text_size, damaged
+from sepcat.formats.numbers import plain_characters
+from sepcat.formats.options import ReadOptions
+from sepcat.formats.tables import parse_table
+from sepcat.formats.variables import Variables
+
+# Whole lines that are comments or the heading of a printed Qobj, and remarks at the end of a line.
+_COMMENT = re.compile(r"^[ \t]*+(?:[#%]|//|\(\*|Quantum object).*|[ \t](?:#[ a-z]|% |//).*", re.MULTILINE)
+# A bracket that opens an array of numbers, and not a remark in a title or an index in a column's name.
+_ARRAY_START = re.compile(
+    r"(?:^|=|\w\(|F64|Float64)[ \t]*+([\[{])(?:\s*+[\[{]|[\s(]*+[-+]?(?:\.?\d|Sqrt|sqrt|I\b))(?![^\n\]}]{0,80}[\]}] *[A-Za-z])",
+    re.MULTILINE,
+)
+
+
+def open_text(path: Path, options: ReadOptions, source: str) -> Variables:
+    check_text_size(path.stat().st_size, source)
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(
+            f"{source}: this is neither UTF-8 text nor a .npy, .npz, MAT, HDF5 or Parquet file. "
+            "If it is text in another encoding such as UTF-16, save it as UTF-8."
+        )
+    check_text_items(sum(map(text.count, ",;[{")), text.count("\n"), source)
+    text = plain_characters(text)
+    if text.lstrip().startswith(("[", "{")):
+        try:
+            return json_variables(parse_json(text, source), source)
+        except json.JSONDecodeError as error:
+            if re.match(r'[\s\[{]*\{\s*["\']', text):  # Only JSON has named fields.
+                raise damaged(source, "JSON", str(error)) from error
+    if re.search(r"[#%]|//|\(\*|Quantum object", text):
+        text = _COMMENT.sub("", text)
+    if ("[" in text or "{" in text) and (start := _ARRAY_START.search(text)):
+        return json_variables(parse_brackets(text, start.start(1), source), source)
+    return parse_table(text, options.labels, source)

@@ -1,0 +1,92 @@
+"""States to a file, with their features and any further columns. `read_states` gives the same states back."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sepcat.arrays import Array
+from sepcat.errors import InputError
+from sepcat.formats.array_writers import write_hdf5, write_mat, write_npz
+from sepcat.formats.exports import checksums
+from sepcat.formats.json_files import write_json
+from sepcat.formats.options import EXPORT_FORMATS
+from sepcat.formats.spool import Spool
+from sepcat.states.algebra import arrange
+from sepcat.states.batch import StateBatch
+from sepcat.states.gellmann import features
+from sepcat.states.layout import block_length
+
+Columns = Mapping[str, Sequence[Any] | Array]
+
+_OTHER_NAMES = {"hdf5": "h5", "pq": "parquet"}
+
+
+def write_states(path: str | Path, chunks: Iterable[tuple[StateBatch, Columns]], file_format: str | None = None) -> int:
+    """Write each batch with its further columns, and return the number of states.
+
+    A column holds text, numbers or booleans, with None where missing. The format is the path's suffix unless given.
+    """
+    with spooled(Path(path), file_format, EXPORT_FORMATS) as spool:
+        for batch, further in chunks:
+            size = batch.rho.shape[-1]
+            if spool.lengths and len(batch) and size != (first := spool.shape("rho")[1]):
+                raise InputError(
+                    f"{path}: one export holds one matrix size, and these states have {first}x{first} and "
+                    f"{size}x{size}. Export each on its own, with --dims."
+                )
+            columns = _columns(batch, further)
+            for start in range(0, len(batch), block_length(size)):
+                block = {name: values[start : start + block_length(size)] for name, values in columns.items()}
+                spool.append(len(block["rho"]), block)
+    return sum(spool.lengths)
+
+
+def _columns(batch: StateBatch, further: Columns) -> Columns:
+    count = len(batch)
+    if wrong := [name for name, values in further.items() if len(values) != count]:
+        raise ValueError(f"the columns {wrong} do not have one value for each of {count} states")
+    return {
+        **further,
+        "label": further.get("label", batch.labels or [None] * count),
+        "dims": [batch.split.shape] * count,
+        "cut": [batch.split.cut] * count,
+        "uncertainty": batch.uncertainty,
+        "repair_distance": batch.repair_distance,
+        "metadata": [json.dumps(fields) if fields else None for fields in batch.metadata or [{}] * count],
+        "checksum": checksums(batch.rho),
+        "features": features(arrange(batch.rho, batch.split)),
+        "rho": batch.rho.astype(complex, copy=False),
+    }
+
+
+@contextmanager
+def spooled(path: Path, file_format: str | None, formats: Sequence[str]) -> Iterator[Spool]:
+    """What the block puts in the spool is written beside `path`, and takes its place only once complete."""
+    name = (file_format or path.suffix[1:]).lower()
+    name = _OTHER_NAMES.get(name, name)
+    if name not in formats:
+        raise InputError(f"{path}: end the file's name with one of .{', .'.join(formats)}.")
+    try:
+        target = path.resolve()
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path} exists and is not a regular file. Choose another name.")
+        with tempfile.TemporaryDirectory(prefix=".sepcat-", dir=target.parent) as folder:
+            spool = Spool(Path(folder))
+            yield spool
+            if not spool.lengths:
+                raise InputError(f"{path}: there is nothing to export. Check the filters.")
+            _writer(name)(spool.folder / "export", spool)
+            (spool.folder / "export").replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}). Check its folder.") from error
+
+
+def _writer(name: str) -> Callable[[Path, Spool], None]:
+    if name in ("csv", "parquet"):
+        from sepcat.formats.arrow_files import write_csv, write_parquet
+
+        return write_csv if name == "csv" else write_parquet
+    return {"json": write_json, "npz": write_npz, "mat": write_mat, "h5": write_hdf5}[name]

@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sepcat.formats.options import ReadOptions
+from sepcat.formats.reading import read_states
+from sepcat.states.algebra import dagger, hermitian_part
+from sepcat.states.sampling import gaussian
+
+
+@pytest.fixture
+def states():
+    """Complex and asymmetric, so that a transposed or conjugated reading differs."""
+
+    def draw(count, size=4, seed=0):
+        factors = gaussian(np.random.default_rng(seed), count, size, size)
+        rho = factors @ dagger(factors)
+        return hermitian_part(rho / np.einsum("kii->k", rho).real[:, None, None])
+
+    return draw
+
+
+@pytest.fixture
+def rho(states):
+    return states(1)[0]
+
+
+@pytest.fixture
+def read():
+    """Everything in a file as one batch."""
+
+    def read_whole(path, on_invalid=None, **options):
+        batches = list(read_states(path, ReadOptions(**options), on_invalid))
+        arrays = ("rho", "index", "uncertainty", "repair_distance")
+        return replace(
+            batches[0], **{name: np.concatenate([getattr(batch, name) for batch in batches]) for name in arrays}
+        )
+
+    return read_whole
