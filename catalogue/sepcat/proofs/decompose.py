@@ -1,4 +1,7 @@
-"""Finds a state as an explicit mixture of product states."""
+"""Finds a state as an explicit mixture of product states, choosing among the searches in `separability`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -6,47 +9,116 @@ from sepcat.arrays import ComplexArray
 from sepcat.errors import InputError
 from sepcat.proofs.budgets import BUDGETS, Budget
 from sepcat.proofs.certificates import Decomposition
-from sepcat.proofs.separability.closed_forms import classical_fit
-from sepcat.proofs.separability.levenberg import fit
+from sepcat.proofs.entanglement.filters import Filtered, normal_form, on_supports
+from sepcat.proofs.separability.closed_forms import closed_form_fits
+from sepcat.proofs.separability.peeling import peel
 from sepcat.proofs.separability.terms import Fit, Terms, ample_terms, generator_for
-from sepcat.states.algebra import with_white_noise
+from sepcat.states.algebra import partial_transpose, with_white_noise
 from sepcat.states.dims import Dims
-from sepcat.verdicts import Effort
+from sepcat.verdicts import DECOMPOSITION_TOLERANCE, PPT_DECIDES_UP_TO, Effort
+
+# Up to this dA dB a fit costs less than looking at the state's structure first.
+SMALL = 16
+# Steps, and steps without progress. An ordinary state takes under ten; one with few terms to spare crawls for a while.
+BRIEF, PATIENT = (60, 8), (300, 25)
+# Eigenvalues below this count as zero in choosing how many terms to fit.
+RANK_CUTOFF = 1e-11
+# A singular state converges only with about as many terms as its rank: too few have local minima, and more crawl.
+SPARE_TERMS = (1, 0, 3, 2)
+# A fit this close has found the right terms, and what is left came from filtering or peeling.
+WORTH_POLISHING = 1e-4
 
 
 def decompose(
     rho: ComplexArray, dims: Dims, visibility: float = 1.0, effort: Effort = Effort.NORMAL
 ) -> Decomposition | None:
+    """t rho + (1 - t) I/n, for t = `visibility`, to within 1e-10. None proves nothing. Low effort is one quick try."""
     target, budget = with_white_noise(rho, visibility), BUDGETS[effort]
-    found = first_fit(target, dims, budget)
-    if not found.accepted:
-        found = further_fit(target, dims, budget)
-    return found.terms.decomposition(visibility) if found.accepted else None
+    return _first_accepted(chain(quick_fits(target, dims, budget), further_fits(target, dims, budget)), visibility)
 
 
 def decompose_separable(rho: ComplexArray, dims: Dims, visibility: float) -> Decomposition:
+    """For a state that a theorem has proved separable."""
     found = decompose(rho, dims, visibility, Effort.MAX)
     if found is None:
-        raise InputError("no decomposition was found.")
+        raise InputError(
+            f"no explicit decomposition of this {dims} state was found; the search stops at dA dB = "
+            f"{BUDGETS[Effort.MAX].fit_size}. The theorem proves it separable without one."
+        )
     return found
-
-
-def first_fit(rho: ComplexArray, dims: Dims, budget: Budget) -> Fit:
-    if dims.n > budget.fit_size:
-        return classical_fit(rho, dims)
-    return fit(rho, Terms.random(generator_for(rho), ample_terms(dims), dims), 60, 8)
-
-
-def further_fit(rho: ComplexArray, dims: Dims, budget: Budget) -> Fit:
-    best = classical_fit(rho, dims)
-    rng = generator_for(rho, 1)
-    rank = int(np.linalg.matrix_rank(rho, 1e-12))
-    for count in [rank, rank, 2 * ample_terms(dims)] * budget.restarts * (dims.n <= budget.fit_size):
-        if not best.accepted:
-            best = min(best, fit(rho, Terms.random(rng, count, dims), 200, 20), key=lambda found: found.error)
-    return best
 
 
 def warm_up() -> None:
     """Compile the kernel, so that workers started afterwards find it cached."""
-    decompose(np.eye(4, dtype=complex) / 4, Dims(2, 2))
+    decompose(np.eye(9, dtype=complex) / 9, Dims(3, 3))
+
+
+def quick_fits(rho: ComplexArray, dims: Dims, budget: Budget) -> Iterator[Fit]:
+    """What settles nearly every separable state of full rank, and those with a closed form."""
+    rng = generator_for(rho)
+    if dims.n <= SMALL:
+        yield _fit(rho, Terms.random(rng, ample_terms(dims), dims), BRIEF)
+    yield from closed_form_fits(rho, dims)
+    if dims.n <= SMALL or not (ranks := _ranks(rho, dims)):
+        return
+    support = on_supports(rho, dims)
+    if support.dims.n <= budget.peel_size and _few_terms(ranks, support.dims):
+        yield _lifted(peel(support.rho, support.dims, rng), support, rho, budget)
+    if support.dims.n <= budget.fit_size:
+        start = Terms.random(rng, ample_terms(support.dims), support.dims)
+        yield _lifted(_fit(support.rho, start, BRIEF).terms, support, rho, budget)
+
+
+def further_fits(rho: ComplexArray, dims: Dims, budget: Budget) -> Iterator[Fit]:
+    """For singular and badly conditioned states, and the rare one whose first fit met a local minimum."""
+    if not budget.restarts or not (ranks := _ranks(rho, dims)):
+        return
+    rng = generator_for(rho, 1)
+    if dims.n <= PPT_DECIDES_UP_TO:
+        yield from (peel(rho, dims, rng).against(rho) for _ in range(budget.restarts))
+        return
+    # With both marginals maximally mixed, the terms are as far apart as local maps can put them.
+    normal = normal_form(rho, dims)
+    if not PPT_DECIDES_UP_TO < normal.dims.n <= budget.fit_size:
+        counts = []
+    elif min(ranks) < normal.dims.n:
+        counts = [*(max(ranks) + spare for spare in SPARE_TERMS), ample_terms(normal.dims)]
+        counts *= max(1, budget.restarts * SMALL**2 // max(SMALL, normal.dims.n) ** 2)
+    else:
+        counts = [ample_terms(normal.dims) * 3 // 2]
+    for count in counts:
+        yield _lifted(_fit(normal.rho, Terms.random(rng, count, normal.dims), PATIENT).terms, normal, rho, budget)
+    support = on_supports(rho, dims)
+    if support.dims.n <= PPT_DECIDES_UP_TO or (min(ranks) < support.dims.n <= SMALL):
+        for _ in range(budget.restarts // 2):
+            yield _lifted(peel(support.rho, support.dims, rng), support, rho, budget)
+
+
+def _first_accepted(fits: Iterable[Fit], visibility: float) -> Decomposition | None:
+    return next((found.terms.decomposition(visibility) for found in fits if found.accepted), None)
+
+
+def _fit(rho: ComplexArray, start: Terms, limits: tuple[int, int]) -> Fit:
+    from sepcat.proofs.separability.levenberg import fit  # This loads numba, which theorems and witnesses never need.
+
+    return fit(rho, start, *limits)
+
+
+def _ranks(rho: ComplexArray, dims: Dims) -> list[int]:
+    """Those of rho and of its partial transpose, or none if either is too negative for any decomposition."""
+    spectra = np.linalg.eigvalsh(np.array([rho, partial_transpose(rho, dims)]))
+    return (spectra > RANK_CUTOFF).sum(axis=1).tolist() if spectra.min() >= -DECOMPOSITION_TOLERANCE else []
+
+
+def _few_terms(ranks: list[int], dims: Dims) -> bool:
+    """Whether the two kernels put more conditions on a product ket than it has parameters."""
+    return 2 * dims.n - sum(ranks) > dims.a + dims.b - 2
+
+
+def _lifted(terms: Terms, frame: Filtered, rho: ComplexArray, budget: Budget) -> Fit:
+    """Terms of the filtered state, taken back to `rho`."""
+    lifted = Terms(terms.kets_a @ np.linalg.pinv(frame.filter_a).T, terms.kets_b @ np.linalg.pinv(frame.filter_b).T)
+    found = lifted.scaled(1 / (np.trace(lifted.matrix()).real or 1.0)).against(rho)
+    if not found.accepted and found.error < WORTH_POLISHING and lifted.dims.n <= budget.fit_size:
+        return _fit(rho, found.terms, PATIENT if lifted.dims.n <= SMALL else BRIEF)
+    return found

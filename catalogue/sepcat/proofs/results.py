@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from sepcat.proofs.certificates import Certificate
+from sepcat.proofs.checker.findings import Findings
 from sepcat.verdicts import Verdict, proves_entangled
 
 
@@ -58,3 +59,11 @@ class Classification:
         parts = [f"{self.verdict}: {self.reason}" if self.reason else f"{self.verdict} by {self.method}"]
         parts += [f"{name}={value:.3g}" for name, value in figures.items() if value is not None]
         return f"Classification({', '.join(parts)}, ppt={self.ppt})"
+
+
+def noise_tolerance(verdict: Verdict, findings: Findings, uncertainty: float) -> float | None:
+    """The share of white noise that a verdict survives, from what its certificate proves. None if it is undecided."""
+    if verdict == Verdict.ENTANGLED and findings.margin:
+        # Noise takes the margin linearly to 0 at the witness's bound, and shrinks the uncertainty with the visibility.
+        return 1 - findings.upper / (1 - uncertainty * (1 - findings.upper) / findings.margin)
+    return 1.0 if verdict == Verdict.SEPARABLE else None

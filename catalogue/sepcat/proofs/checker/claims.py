@@ -13,8 +13,8 @@ from sepcat.proofs.checker.witnesses import check_witness
 from sepcat.verdicts import MARGIN_FLOOR
 
 FORMAT = "sepcat-claim/1"
-# Rounded input is stored as it came, so its trace is only near 1. This refuses what cannot be meant as a state.
-TRACE_TOLERANCE = 0.5
+# How far a claim's matrix may be from trace 1 and from positive. Any more, and a witness could detect the defect itself.
+STATE_TOLERANCE = MARGIN_FLOOR / 2
 # Another machine's rounding moves 1/t by less than this, so a bound may be overstated by as much.
 BOUND_TOLERANCE = 1e-12
 
@@ -48,10 +48,10 @@ def read_subject(claim: object) -> tuple[Array, tuple[int, int], float]:
         raise ValueError("dims must be two whole numbers, each at least 2")
     a, b = map(int, sides)
     rho = numbers(claim, "rho", a * b, a * b).astype(complex)
-    if np.abs(rho).max() > 1 + TRACE_TOLERANCE or abs(rho.trace() - 1) > TRACE_TOLERANCE:
-        raise ValueError("rho is not a density matrix: its trace is not near 1, or an entry is too large")
-    if np.abs(rho - rho.conj().T).max() > ROUNDING:
-        raise ValueError("rho is not Hermitian")
+    if np.abs(rho).max() > 1 + STATE_TOLERANCE or abs(rho.trace() - 1) > STATE_TOLERANCE:
+        raise ValueError("rho is not a state: its trace is not 1, or an entry is above 1")
+    if np.abs(rho - rho.conj().T).max() > ROUNDING or np.linalg.eigvalsh(rho)[0] < -STATE_TOLERANCE:
+        raise ValueError("rho is not a state: it is not Hermitian, or has a negative eigenvalue")
     uncertainty = number(claim, "uncertainty")
     if uncertainty < 0:
         raise ValueError("the uncertainty is negative")

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,17 +13,16 @@ from sepcat.states.algebra import partial_trace, partial_transpose, projector
 from sepcat.states.dims import Dims
 
 
-def classical_fit(rho: ComplexArray, dims: Dims) -> Fit:
-    """Exact when one party is classical, in its own basis or its marginal's: product and diagonal states are."""
+def closed_form_fits(rho: ComplexArray, dims: Dims) -> Iterator[Fit]:
+    """Exact for noisy pure states, and when one party is classical, as in product and diagonal states."""
+    if noisy_pure := noisy_pure_decomposition(rho, dims):
+        plain = noisy_pure.unstretched()
+        yield Terms.weighted(plain.weights, plain.kets_a, plain.kets_b).against(rho)
     blocks = rho.reshape(*dims, *dims)
-    fits = []
     for side in (0, 1):
         for basis in (np.eye(dims[side]), np.linalg.eigh(partial_trace(rho, dims, [side]))[1].T):
             measured, conditional = _measured(blocks.transpose(1, 0, 3, 2) if side else blocks, basis)
-            fits.append((Terms(conditional, measured) if side else Terms(measured, conditional)).against(rho))
-            if fits[-1].accepted:
-                return fits[-1]
-    return min(fits, key=lambda fit: fit.error)
+            yield (Terms(conditional, measured) if side else Terms(measured, conditional)).against(rho)
 
 
 def _measured(blocks: ComplexArray, basis: Array) -> Terms:

@@ -24,6 +24,10 @@ class Terms(NamedTuple):
     kets_b: ComplexArray
 
     @classmethod
+    def none(cls, dims: Dims) -> "Terms":
+        return cls(np.empty((0, dims.a), complex), np.empty((0, dims.b), complex))
+
+    @classmethod
     def weighted(cls, weights: FloatArray, kets_a: ComplexArray, kets_b: ComplexArray) -> "Terms":
         lengths = np.maximum(weights, 0)[:, None] ** 0.25
         return cls(lengths * kets_a, lengths * kets_b)
