@@ -85,7 +85,7 @@ def test_exports_survive_other_programs(tmp_path, chunks, read):
         write_states(tmp_path / f"out.{suffix}", chunks)
     rows = json.loads((tmp_path / "out.json").read_text())
     (tmp_path / "out.json").write_text(json.dumps(rows[:3], indent=2, sort_keys=True))
-    pd.read_csv(tmp_path / "out.csv", float_precision="round_trip")[:3].to_csv(tmp_path / "out.csv")
+    pd.read_csv(tmp_path / "out.csv", dtype=str)[:3].to_csv(tmp_path / "out.csv")
     pd.read_parquet(tmp_path / "out.parquet")[:3].to_parquet(tmp_path / "out.parquet")
     for suffix in ("json", "csv", "parquet"):
         back = read(tmp_path / f"out.{suffix}")

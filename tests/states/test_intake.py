@@ -106,6 +106,8 @@ def test_bad_states_are_named_or_left_out():
     stack, messages = [RHO, 1.1 * RHO, RHO.T, np.zeros((4, 4))], []
     with pytest.raises(InputError, match=r"position 1 has a trace of 1\.1"):
         as_states(stack)
+    with pytest.raises(InputError, match="position 1 is all zeros"):
+        as_states([np.eye(4) / 4, np.zeros((4, 4))])
     batch, _ = as_states(stack, on_invalid=messages.append)
     assert_array_equal(batch.rho, [RHO, RHO.T])
     assert (batch.index.tolist(), len(messages)) == ([0, 2], 2)

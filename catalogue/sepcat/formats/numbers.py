@@ -35,6 +35,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
 }
 _EXPRESSION = re.compile(r"(?:sqrt|[\d.eEj+\-*/() ])+")
+_ACCOUNTING = re.compile(r"\([\d.]+\)")  # Negative in a spreadsheet, and positive anywhere else.
 _DATE = re.compile(r"\d+([-/])\d+\1\d+")
 
 
@@ -45,7 +46,7 @@ def plain_characters(text: str) -> str:
 
 def parse_number(text: str) -> complex | None:
     """None when `text` is not a number."""
-    if len(text) > MAX_NUMBER_LENGTH:
+    if len(text) > MAX_NUMBER_LENGTH or (text.startswith("(") and _ACCOUNTING.fullmatch(text)):
         return None
     try:
         return complex(text[:-1] + "j" if text.endswith("i") else text)
@@ -77,4 +78,4 @@ def _evaluate(node: ast.expr) -> complex:
 
 def not_a_number(text: str, place: str) -> str:
     what = f"{text[:40]!r} is not a number" if text.strip() else "a value is missing"
-    return f"{place}: {what}. Write numbers as 0.25, 1/4 or 0.1-0.2i, and write zeros out."
+    return f"{place}: {what}. Write numbers as -0.25, 1/4 or 0.1-0.2i, and write zeros out."

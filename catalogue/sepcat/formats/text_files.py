@@ -13,12 +13,16 @@ from sepcat.formats.options import ReadOptions
 from sepcat.formats.tables import parse_table
 from sepcat.formats.variables import Variables
 
-# Whole lines that are comments or the heading of a printed Qobj, and remarks at the end of a line.
-_COMMENT = re.compile(r"^[ \t]*+(?:[#%]|//|\(\*|Quantum object).*|[ \t](?:#[ a-z]|% |//).*", re.MULTILINE)
-# A bracket that opens an array of numbers, and not a remark in a title or an index in a column's name.
+# Whole lines that are comments, code fences or the heading of a printed Qobj, and remarks at the end of a line.
+# A spreadsheet's #DIV/0! or #N/A is a damaged value.
+_COMMENT = re.compile(
+    r"^[ \t]*+(?:#(?!N/A|[A-Z/0]+[!?])|%|//|\(\*|```|Quantum object).*|[ \t](?:#[ a-z]|% |//).*", re.MULTILINE
+)
 _ARRAY_START = re.compile(
-    r"(?:^|=|\w\(|F64|Float64)[ \t]*+([\[{])(?:\s*+[\[{]|[\s(]*+[-+]?(?:\.?\d|Sqrt|sqrt|I\b))(?![^\n\]}]{0,80}[\]}] *[A-Za-z])",
-    re.MULTILINE,
+    r"""(?:^|=|\w\(|F64|Float64) [ \t]*+ ([\[{])
+    (?: \s*+[\[{] | [\s(]*+ [-+]? (?:\.?\d|[sS]qrt|I\b) )  # Another bracket or a number follows,
+    (?! [^\n\]}]{0,80} [\]}] [ ]* [A-Za-z] )               # and it is no reference in a title.""",
+    re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -32,14 +36,15 @@ def open_text(path: Path, options: ReadOptions, source: str) -> Variables:
         )
     check_text_items(sum(map(text.count, ",;[{")), text.count("\n"), source)
     text = plain_characters(text)
+    is_json = text.lstrip().startswith(("[", "{")) and '"' in text  # Its strings may look like comments.
+    if not is_json and any(mark in text for mark in ("#", "%", "//", "(*", "```", "Quantum object")):
+        text = _COMMENT.sub("", text)
     if text.lstrip().startswith(("[", "{")):
         try:
             return json_variables(parse_json(text, source), source)
         except json.JSONDecodeError as error:
-            if re.match(r'[\s\[{]*\{\s*["\']', text):  # Only JSON has named fields.
+            if re.match(r"""[\s\[{]*\{\s*["']""", text):  # Only JSON has named fields.
                 raise damaged(source, "JSON", str(error)) from error
-    if re.search(r"[#%]|//|\(\*|Quantum object", text):
-        text = _COMMENT.sub("", text)
     if ("[" in text or "{" in text) and (start := _ARRAY_START.search(text)):
         return json_variables(parse_brackets(text, start.start(1), source), source)
     return parse_table(text, options.labels, source)

@@ -96,7 +96,10 @@ def find_layout(array: Sliceable, size: int | None, form: str | None, index_axis
     if 0 in array.shape:
         raise InputError(f"{source}: the array is empty, with shape {array.shape}. Check the step that made it.")
     readings = possible_layouts(array, size, form, index_axis)
-    plain = [layout for layout in readings if layout.parts_axis is None and layout.array is array]
+    if any(layout.array is array and layout.parts_axis for layout in readings):
+        # Faulty [re, im] pairs must not pass for a good real state beside a bad one.
+        readings = [one for one in readings if one.index_axes != (len(array.shape) - 1,) or one.fit() == 1]
+    plain = [layout for layout in readings if layout.array is array and layout.parts_axis != 0]
     if len(readings) == 1 and (form or readings[0].form == "matrices" or not readings[0].index_axes):
         return readings[0]
     fits = [layout.fit() for layout in readings]
@@ -123,8 +126,8 @@ def possible_layouts(array: Sliceable, size: int | None, form: str | None, index
     axes = [axis for axis, length in enumerate(array.shape) if length > 1]
     readings = _readings(array, axes, form, index_axis)
     if array.dtype.kind != "c" and form in (None, "matrices", "kets") and len(axes) > 1:
-        for parts in {axes[0], axes[-1]}:
-            if array.shape[parts] == 2:
+        for side, parts in (("first", axes[0]), ("last", axes[-1])):
+            if array.shape[parts] == 2 and side != index_axis:
                 others = [axis for axis in axes if axis != parts]
                 readings += [replace(one, parts_axis=parts) for one in _readings(array, others, form, index_axis)]
     if isinstance(array, np.ndarray) and array.ndim == 2 and form in (None, "matrices"):

@@ -72,11 +72,11 @@ def _steps(magnitudes: FloatArray, binary_step: float) -> tuple[FloatArray, Floa
     places = np.where(magnitudes > 0, np.minimum(decimals, leading.clip(min=1) + digits - 1), decimals)
     steps = is_decimal[:, None] / _POWERS[places]
 
-    # A float32 printed with 8 to 12 digits is less precise than it looks.
+    # A float32 printed with 8 to 12 digits is less precise than it looks: it can be a whole spacing from the truth.
     spacing = np.spacing(singles).astype(float)
     printed = is_decimal & (off_single <= 0.5 / _POWERS[last] + DOUBLE_SLACK).all(axis=1)
-    printed &= np.square(spacing).sum(axis=1) > np.square(steps).sum(axis=1)
-    steps[printed] += spacing[printed]
+    printed &= np.linalg.norm(spacing, axis=1) > np.linalg.norm(steps, axis=1) / 2
+    steps[printed] += 2 * spacing[printed]
     steps[is_single] = np.maximum(steps[is_single], binary_step)
 
     is_typed = is_decimal & (decimals[:, 0] <= 2)
