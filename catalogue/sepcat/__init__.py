@@ -1,1 +1,44 @@
 """Decide whether quantum states are separable or entangled, with a proof for every verdict."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sepcat.api.catalogue import Catalogue as Catalogue
+    from sepcat.api.functions import classify as classify
+    from sepcat.api.functions import critical_point as critical_point
+    from sepcat.errors import InputError as InputError
+    from sepcat.errors import SepcatError as SepcatError
+    from sepcat.hulls.hull import Hull as Hull
+    from sepcat.learning.estimator import BCHAClassifier as BCHAClassifier
+    from sepcat.learning.predictor import Predictor as Predictor
+    from sepcat.states.families import family_state as family_state
+    from sepcat.verdicts import Effort as Effort
+    from sepcat.verdicts import Verdict as Verdict
+
+# Each name is imported on first use, so that a command pays only for the libraries it needs.
+_HOMES = {
+    "BCHAClassifier": "learning.estimator",
+    "Catalogue": "api.catalogue",
+    "Effort": "verdicts",
+    "Hull": "hulls.hull",
+    "InputError": "errors",
+    "Predictor": "learning.predictor",
+    "SepcatError": "errors",
+    "Verdict": "verdicts",
+    "classify": "api.functions",
+    "critical_point": "api.functions",
+    "family_state": "states.families",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sepcat' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"sepcat.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user: it names the input, the cause and the next step."""
 
+from enum import StrEnum
+from typing import TypeVar
+
 
 class SepcatError(Exception):
     """The command line prints these with no traceback."""
@@ -19,3 +22,14 @@ class StorageError(SepcatError):
 
 class ContradictionError(SepcatError):
     """One state has proofs of both separability and entanglement, so one of them is faulty."""
+
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def choice(kind: type[Choice], name: str) -> Choice:
+    """The member of `kind` with this name."""
+    try:
+        return kind(name)
+    except ValueError:
+        raise InputError(f"{name!r} is not one of: {', '.join(kind)}.") from None

@@ -33,3 +33,8 @@ class Effort(StrEnum):
 def proves_entangled(margin: float, uncertainty: float = 0.0) -> bool:
     """Whether a witness with this margin detects every state within `uncertainty` of the matrix."""
     return margin > max(uncertainty, MARGIN_FLOOR)
+
+
+class CriticalMethod(StrEnum):
+    INTERVAL = "interval"  # Proved bounds from both sides.
+    ITERATIVE = "iterative"  # The paper's Appendix E, which gives a lower bound.

@@ -1,6 +1,10 @@
 """Valid states on their way to a verdict or into the catalogue."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from sepcat.arrays import ComplexArray, FloatArray, IntArray
 from sepcat.states.dims import Split
@@ -26,3 +30,9 @@ class StateBatch:
 
     def __len__(self) -> int:
         return len(self.rho)
+
+    def parts(self, size: int) -> Iterator["StateBatch"]:
+        each_state = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray | list)}
+        for start in range(0, len(self), size):
+            part: dict[str, Any] = {name: value[start : start + size] for name, value in each_state.items()}
+            yield replace(self, **part)

@@ -1,0 +1,1 @@
+"""The Python API, which `sepcat` exports and the command line calls."""

@@ -1,0 +1,151 @@
+"""Getting queued work done: here, on the fleet, or later."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sepcat.api.observer import Observer
+from sepcat.errors import InputError, SepcatError
+from sepcat.store import progress
+from sepcat.store.checks import checked_integer
+from sepcat.store.database import Database, UnreachableError
+from sepcat.store.queue import Queue, lease_seconds
+from sepcat.store.urls import Target, checked_broker
+
+MAX_PROCESSES = 1024
+_POLL_SECONDS = 0.2
+# Long enough for a database server to restart.
+_OUTAGE_SECONDS = 60
+
+
+def fleet_broker(database: Database, broker: str | None) -> str | None:
+    """The broker that was given or, by default, SEPCAT_BROKER. An empty one means no fleet."""
+    broker = os.environ.get("SEPCAT_BROKER") if broker is None else broker
+    if broker and database.is_sqlite:
+        raise InputError(
+            f"a fleet needs PostgreSQL, and {database} is a SQLite file. Leave out --broker and SEPCAT_BROKER to work "
+            "here, or move the catalogue with `sepcat db copy postgresql://...`."
+        )
+    return checked_broker(broker) if broker else None
+
+
+def serve(url: Target | None, broker: str | None, processes: int | None) -> int:
+    """Be a worker of the fleet until told to stop. Returns the exit status."""
+    from loky import cpu_count
+
+    from sepcat_workers import fleet
+
+    address = fleet_broker(Database(url), broker)
+    if address is None:
+        raise InputError("a worker needs --broker or SEPCAT_BROKER. With no fleet, `sepcat run` does the work here.")
+    lease_seconds()
+    count = cpu_count() if processes is None else checked_integer("--concurrency", processes, 1, MAX_PROCESSES)
+    return fleet.serve(Database.open(url), address, count)
+
+
+class Dispatcher:
+    def __init__(
+        self, database: Database, broker: str | None, processes: int | None, detach: bool, observer: Observer
+    ) -> None:
+        self.database, self.detach, self.observer = database, detach, observer
+        self.given_broker = broker
+        self.processes = None if processes is None else checked_integer("--processes", processes, 1, MAX_PROCESSES)
+
+    @contextmanager
+    def request(self, outcomes: list[dict[str, Any]] | None = None) -> Iterator[Queue]:
+        """Queue jobs in one transaction, and on leaving see them done. Their outcomes are added to `outcomes`."""
+        broker = fleet_broker(self.database, self.given_broker)
+        lease_seconds()  # A bad setting must be refused before anything is stored.
+        with self.database.write() as connection:
+            queue = Queue.for_new_request(connection)
+            yield queue
+            request = queue.requests[0]
+            has_work = progress.any_open(connection, request)
+        if has_work and broker:
+            self.wake_fleet()
+        if has_work and self.detach:
+            self.observer.note(
+                "The work is queued. `sepcat status` follows it"
+                + ("." if broker else ", and `sepcat run` does it here.")
+            )
+            return
+        if has_work and broker:
+            self.follow(request)
+        elif has_work:
+            self.run(request)
+        with self.database.read() as connection:
+            ended = progress.outcomes(connection, request)
+        for note in dict.fromkeys(outcome["note"] for outcome in ended if "note" in outcome):
+            self.observer.note(note)
+        if outcomes is not None:
+            outcomes += ended
+
+    def wake_fleet(self) -> None:
+        if broker := fleet_broker(self.database, self.given_broker):
+            from sepcat_workers import fleet
+
+            with fleet.make_app(self.database, broker) as app:
+                if trouble := fleet.wake_for_runnable_jobs(app, self.database):
+                    self.observer.note(trouble)
+
+    def run(self, request: str | None = None) -> None:
+        from sepcat_workers.local import run_locally
+
+        shown = 0.0
+
+        def show_progress() -> None:
+            nonlocal shown
+            if time.monotonic() - shown > _POLL_SECONDS:
+                self._report(request)
+                shown = time.monotonic()
+
+        try:
+            show_progress()
+            run_locally(self.database, request, self.processes, show_progress)
+            self._report(request)
+        except KeyboardInterrupt:
+            self.observer.note("Interrupted. What was done is saved, and `sepcat run` finishes the rest.")
+            raise
+        finally:
+            self.observer.finished()
+        self._raise_if_troubled(request)
+
+    def follow(self, request: str | None = None) -> None:
+        """Wait while others do the work."""
+        hinted, answered = False, time.monotonic()
+        try:
+            while True:
+                try:
+                    status, answered = self._report(request), time.monotonic()
+                except UnreachableError:
+                    if time.monotonic() - answered > _OUTAGE_SECONDS:
+                        raise
+                else:
+                    if not status.open_jobs:
+                        break
+                    if status.hint and not hinted:
+                        self.observer.note(status.hint)
+                        hinted = True
+                time.sleep(_POLL_SECONDS)
+        finally:
+            self.observer.finished()
+        self._raise_if_troubled(request)
+
+    def _report(self, request: str | None) -> progress.Status:
+        with self.database.read() as connection:
+            status = progress.status(connection, request)
+        self.observer.jobs_changed(status)
+        return status
+
+    def _raise_if_troubled(self, request: str | None) -> None:
+        with self.database.read() as connection:
+            troubled = progress.troubled_jobs(connection, request)
+        if troubled:
+            job = troubled[0]
+            what = "was cancelled." if job.status == "cancelled" else f"failed: {job.error.rstrip('.')}."
+            others = f" So did {len(troubled) - 1:,} more." if len(troubled) > 1 else ""
+            raise SepcatError(
+                f"job {job.id} ({job.kind}) {what}{others} See `sepcat jobs list` and `sepcat jobs retry`."
+            )

@@ -1,0 +1,23 @@
+"""How long work tells its caller what is going on."""
+
+import logging
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sepcat.store.progress import Status
+
+
+class Observer:
+    """Logs notes and ignores progress. The command line's subclass draws bars."""
+
+    def note(self, text: str) -> None:
+        logging.getLogger("sepcat").warning("%s", text)
+
+    def advanced(self, task: str, count: int) -> None:
+        """`count` more states or rows of a task of unknown length are done."""
+
+    def jobs_changed(self, status: "Status") -> None:
+        pass
+
+    def finished(self) -> None:
+        pass

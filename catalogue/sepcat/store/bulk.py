@@ -1,0 +1,52 @@
+"""Statements over many rows at once."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any, TypeVar
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+Item = TypeVar("Item")
+Query = sa.Select[*tuple[Any, ...]]
+SqlRow = sa.Row[*tuple[Any, ...]]
+
+# Well under both databases' limits on the parameters of a statement.
+KEYS_A_STATEMENT = 10_000
+
+
+def chunks(items: Sequence[Item], size: int = KEYS_A_STATEMENT) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def rows_among(
+    connection: Connection, query: Query, column: sa.ColumnElement[Any], keys: Sequence[Any]
+) -> Iterator[SqlRow]:
+    """The rows of `query` whose `column` is one of `keys`."""
+    among = query.where(column.in_(sa.bindparam("keys", expanding=True, type_=sa.types.NullType())))
+    for chunk in chunks(keys):
+        yield from connection.execute(among, {"keys": chunk}).all()
+
+
+def insert_columns(connection: Connection, table: sa.Table, **columns: Any) -> None:
+    """Insert rows given as columns, and pass over those already there.
+
+    A column is a list, an array, or one value for every row; JSON is given as text. This goes straight to the driver,
+    since SQLAlchemy's handling of a row costs more than solving a two-qubit state.
+    """
+    # SQLite would store NumPy's own numbers as blobs.
+    values = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in columns.items()}
+    if not any(isinstance(value, list) and value for value in values.values()):
+        return
+    target = f"INSERT INTO {table.name} ({', '.join(values)})"
+    if connection.dialect.name == "sqlite":
+        rows = zip(*(value if isinstance(value, list) else repeat(value) for value in values.values()), strict=False)
+        statement = f"{target} VALUES ({', '.join('?' * len(values))}) ON CONFLICT DO NOTHING"
+        connection.exec_driver_sql(statement, list(rows))
+        return
+    fields = []
+    for name, value in values.items():
+        kind = table.c[name].type.compile(connection.dialect)
+        fields.append(f"unnest(%({name})b::{kind}[])" if isinstance(value, list) else f"%({name})s::{kind}")
+    connection.exec_driver_sql(f"{target} SELECT {', '.join(fields)} ON CONFLICT DO NOTHING", values)

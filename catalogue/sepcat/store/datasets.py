@@ -1,0 +1,125 @@
+"""Datasets: named, ordered memberships of states."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from sepcat.states.dims import Dims
+from sepcat.store import queue
+from sepcat.store.checks import checked_name, not_found
+from sepcat.store.database import lock_catalogue
+from sepcat.store.schema import (
+    datasets,
+    exposed_states,
+    members,
+    predictions,
+    sources,
+    states,
+    training_states,
+    v_states,
+)
+from sepcat.verdicts import Verdict
+
+# The source of a label that came with a file.
+IMPORTED_PREFIX = "file:"
+
+
+def find_dataset(connection: Connection, name: str) -> int:
+    found = _id_of(connection, name)
+    if found is None:
+        raise not_found("dataset", name, connection.scalars(sa.select(datasets.c.name)))
+    return found
+
+
+def find_or_add_dataset(connection: Connection, name: str) -> int:
+    """The caller holds the catalogue's lock."""
+    add = datasets.insert().values(name=name, next_position=0).returning(datasets.c.id)
+    return _id_of(connection, name) or connection.execute(add).scalar_one()
+
+
+def find_or_add_source(connection: Connection, dataset_id: int, description: str, dims: Dims) -> int:
+    row = {"dataset_id": dataset_id, "description": description, "dim_a": dims.a, "dim_b": dims.b}
+    found = connection.scalar(sa.select(sources.c.id).filter_by(**row))
+    return found or connection.execute(sources.insert().values(row).returning(sources.c.id)).scalar_one()
+
+
+def reserve_positions(connection: Connection, dataset_id: int, count: int) -> int:
+    """The first of `count` positions that nobody else will take."""
+    advance = datasets.update().where(datasets.c.id == dataset_id)
+    advance = advance.values(next_position=datasets.c.next_position + count).returning(datasets.c.next_position)
+    return connection.execute(advance).scalar_one() - count
+
+
+def dims_in(connection: Connection, dataset_id: int) -> list[Dims]:
+    query = sa.select(sources.c.dim_a, sources.c.dim_b).where(sources.c.dataset_id == dataset_id).distinct()
+    return sorted(Dims(*row) for row in connection.execute(query))
+
+
+def of_dims(dims: Dims) -> sa.ColumnElement[bool]:
+    return (v_states.c.dim_a == dims.a) & (v_states.c.dim_b == dims.b)
+
+
+def in_span(span: queue.Parameters) -> sa.ColumnElement[bool]:
+    """The members of one dims from position `first` to `last`."""
+    between = v_states.c.position.between(span["first"], span["last"])
+    return (v_states.c.dataset_id == span["dataset_id"]) & between & of_dims(Dims(*span["dims"]))
+
+
+def whole_span(connection: Connection, dataset_id: int, dims: Dims) -> queue.Parameters:
+    """The dataset as it is now. Its count makes a job's key change when states are added."""
+    extent = sa.select(sa.func.count(), sa.func.max(members.c.position)).where(members.c.dataset_id == dataset_id)
+    count, last = connection.execute(extent).one()
+    return {"dataset_id": dataset_id, "dims": dims, "first": 0, "last": last or 0, "count": count}
+
+
+def list_datasets(connection: Connection, dataset_id: int | None = None) -> list[dict[str, Any]]:
+    query = sa.select(datasets.c.id, datasets.c.name).order_by(datasets.c.name)
+    listed = []
+    for each_id, name in connection.execute(query if dataset_id is None else query.filter_by(id=dataset_id)).all():
+        tally = sa.select(v_states.c.verdict, sa.func.count()).filter_by(dataset_id=each_id).group_by("verdict")
+        counts = dict(connection.execute(tally).all())
+        row = {"dataset": name, "dims": ", ".join(map(str, dims_in(connection, each_id)))}
+        listed.append(row | {"states": sum(counts.values())} | {v.value: counts.get(v, 0) for v in Verdict})
+    return listed
+
+
+def list_sources(connection: Connection, dataset_id: int) -> list[dict[str, Any]]:
+    counted = (
+        sa.select(sources.c.description.label("source"), sa.func.count().label("states"))
+        .join(members, members.c.source_id == sources.c.id)
+        .where(members.c.dataset_id == dataset_id)
+    )
+    ordered = counted.group_by(sources.c.description).order_by(sa.func.min(members.c.position))
+    return [row._asdict() for row in connection.execute(ordered)]
+
+
+def delete_dataset(connection: Connection, dataset_id: int) -> int:
+    """Delete a dataset, and those of its states that no other dataset, model or hull refers to. Returns how many."""
+    # A job that is saving holds its row and may be waiting for the lock, so cancel first; then what it queued.
+    queue.cancel(connection, [job.id for job in queue.open_jobs(connection, dataset_id)])
+    lock_catalogue(connection)
+    queue.cancel(connection, [job.id for job in queue.open_jobs(connection, dataset_id)])
+
+    others = members.alias()
+    own = members.c.dataset_id == dataset_id
+    in_use = [
+        sa.exists().where(others.c.state_id == members.c.state_id, others.c.dataset_id != dataset_id),
+        sa.exists().where(training_states.c.state_id == members.c.state_id),
+        sa.exists().where(exposed_states.c.state_id == members.c.state_id),
+        sa.exists().where(predictions.c.state_id == members.c.state_id, predictions.c.tested),
+    ]
+    unused = sa.Table("unused_states", sa.MetaData(), sa.Column("id", sa.BigInteger), prefixes=["TEMPORARY"])
+    unused.create(connection)
+    orphans = sa.select(members.c.state_id).where(own, ~sa.or_(*in_use)).distinct()
+    connection.execute(unused.insert().from_select(["id"], orphans))
+    connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
+    connection.execute(predictions.delete().where(predictions.c.state_id.in_(unused.select())))
+    connection.execute(states.delete().where(states.c.id.in_(unused.select())))
+    deleted = connection.execute(sa.select(sa.func.count()).select_from(unused)).scalar_one()
+    unused.drop(connection)
+    return deleted
+
+
+def _id_of(connection: Connection, name: str) -> int | None:
+    return connection.scalar(sa.select(datasets.c.id).where(datasets.c.name == checked_name("dataset", name)))

@@ -1,0 +1,126 @@
+"""Adding states to a dataset, and loading a slice of one."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from sepcat.arrays import ComplexArray, IntArray
+from sepcat.errors import InputError
+from sepcat.states.batch import Metadata, StateBatch
+from sepcat.store.bulk import insert_columns, rows_among
+from sepcat.store.checks import storable
+from sepcat.store.datasets import IMPORTED_PREFIX, find_or_add_source, in_span, reserve_positions
+from sepcat.store.queue import Parameters
+from sepcat.store.schema import labels, members, states, v_states
+from sepcat.store.states import MATRIX_COLUMNS, EncodedStates, arranged_matrices, encode_states, insert_states
+
+
+@dataclass(frozen=True)
+class Slice:
+    """States of equal dims in order of id, arranged as kron(A, B), with the further columns that were asked for."""
+
+    ids: list[int]
+    rho: ComplexArray
+    columns: dict[str, tuple[Any, ...]]
+
+
+def append_batches(
+    connection: Connection, dataset_id: int, batches: Iterable[StateBatch], common: Metadata
+) -> tuple[int, int]:
+    """Add states at the end of a dataset, each with the `common` metadata. Returns how many were read and added."""
+    read = added = 0
+    source, source_start = None, 0
+    for batch in filter(len, batches):
+        start = reserve_positions(connection, dataset_id, 0)
+        if batch.source != source:
+            source, source_start = batch.source, start
+        _, count = add_members(connection, dataset_id, batch, encode_states(batch), start, source_start, common)
+        reserve_positions(connection, dataset_id, count)
+        read, added = read + len(batch), added + count
+    return read, added
+
+
+def add_members(
+    connection: Connection,
+    dataset_id: int,
+    batch: StateBatch,
+    encoded: EncodedStates,
+    first_position: int,
+    source_start: int | None = None,
+    common: Metadata | None = None,
+) -> tuple[IntArray, int]:
+    """Store a batch from `first_position` on. Returns the id of each state, and how many members were added.
+
+    A state that the dataset holds already, with the same uncertainty and metadata, is passed over. Repeats within
+    one source, which began at position `source_start`, are kept: they are part of the data.
+    """
+    ids, known = insert_states(connection, encoded)
+    if batch.metadata is None:
+        metadata = [as_json(common)] * len(batch)
+    else:
+        metadata = [as_json(own | (common or {})) for own in batch.metadata]
+    earlier = sa.select(members.c.state_id, members.c.uncertainty, members.c.metadata)
+    # Adding 0 keeps the planner on the index of state ids, not on a scan of the dataset.
+    earlier = earlier.where(members.c.dataset_id + 0 == dataset_id)
+    if source_start is not None:
+        earlier = earlier.where(members.c.position < source_start)
+    held = {
+        (row.state_id, row.uncertainty, as_json(row.metadata))
+        for row in rows_among(connection, earlier, members.c.state_id, known)
+    }
+    offered = zip(ids.tolist(), batch.uncertainty.tolist(), metadata, strict=True)
+    new = [index for index, member in enumerate(offered) if member not in held]
+    source = storable(batch.source)
+    if new:
+        insert_columns(
+            connection,
+            members,
+            dataset_id=dataset_id,
+            position=first_position + np.arange(len(new)),
+            state_id=ids[new],
+            source_id=find_or_add_source(connection, dataset_id, source, batch.split.dims),
+            source_index=batch.index[new],
+            uncertainty=batch.uncertainty[new],
+            repair_distance=batch.repair_distance[new],
+            metadata=[metadata[index] for index in new] if any(metadata) else None,
+        )
+    if batch.labels is not None:
+        labelled = [index for index, label in enumerate(batch.labels) if label]
+        given = [str(batch.labels[index]) for index in labelled]
+        insert_columns(connection, labels, state_id=ids[labelled], source=IMPORTED_PREFIX + source, label=given)
+    return ids, len(new)
+
+
+def load_slice(
+    connection: Connection, span: Parameters, wanted: sa.ColumnElement[bool], *columns: sa.ColumnElement[Any]
+) -> Slice | None:
+    """The distinct `wanted` members in a job's span of positions, or None if there are none left."""
+    query = sa.select(v_states.c.state_id, *MATRIX_COLUMNS, *columns).join(states, states.c.id == v_states.c.state_id)
+    rows = connection.execute(query.where(in_span(span), wanted)).all()
+    if not rows:
+        return None
+    # Writers that take their rows in one order cannot deadlock.
+    ids, subsystems, cuts, matrices, *others = zip(*sorted(dict.fromkeys(map(tuple, rows)), key=_id), strict=True)
+    named = {str(column.key): values for column, values in zip(columns, others, strict=True)}
+    return Slice(list(ids), arranged_matrices(subsystems, cuts, matrices), named)
+
+
+def _id(row: tuple[Any, ...]) -> int:
+    return row[0]
+
+
+def as_json(metadata: Metadata | None) -> str | None:
+    if not metadata:
+        return None
+    try:
+        text = json.dumps(metadata, sort_keys=True, allow_nan=False, ensure_ascii=False, default=np.generic.item)
+    except (TypeError, ValueError):
+        text = None
+    if text is None or storable(text) != text or any("\0" in str(part) for item in metadata.items() for part in item):
+        raise InputError(f"metadata must be plain text and finite numbers, not {metadata!r}.")
+    return text

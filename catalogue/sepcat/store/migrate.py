@@ -1,0 +1,52 @@
+"""Running the Alembic migrations."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+
+from sepcat.errors import StorageError
+from sepcat.store.database import Database, lock_catalogue
+
+
+def alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "sepcat_migrations:")
+    return config
+
+
+def require_known(database: Database, revision: str) -> None:
+    known = {script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()}
+    if revision not in known:
+        raise StorageError(
+            f"{database} is at revision {revision}, which this sepcat does not know. Upgrade sepcat, or check --db."
+        )
+
+
+def upgrade(database: Database) -> None:
+    """Bring the catalogue to the newest revision, in one transaction."""
+    if (revision := database.revision()) is not None:
+        require_known(database, revision)
+    config = alembic_config()
+    config.attributes["database"] = database
+    command.upgrade(config, "head")
+
+
+def run_migrations(database: Database) -> None:
+    """The body of Alembic's environment, for `sepcat db upgrade` and `alembic upgrade head` alike."""
+    from alembic import context
+
+    from sepcat.store.schema import metadata
+
+    try:
+        with database.explained(), database.engine.begin() as connection:
+            if database.is_sqlite:
+                # With foreign keys on, a batch migration's DROP TABLE would delete the rows that cascade from it.
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            lock_catalogue(connection)
+            context.configure(connection, target_metadata=metadata, render_as_batch=True, transactional_ddl=True)
+            context.run_migrations()
+            if database.is_sqlite and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise StorageError(f"upgrading {database} would break a reference, so nothing was changed.")
+    finally:
+        database.close()  # No pooled connection may keep its foreign keys off.

@@ -1,0 +1,237 @@
+"""The job table: queueing, leases and the end of a job. It is the truth; a broker's messages only wake workers."""
+
+import hashlib
+import json
+import math
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from sepcat.errors import InputError, NotFoundError
+from sepcat.store.bulk import Query, SqlRow, chunks, insert_columns, rows_among
+from sepcat.store.checks import checked_integer
+from sepcat.store.database import lock_catalogue
+from sepcat.store.schema import jobs, prerequisites, request_jobs
+from sepcat.store.urls import redact
+
+MAX_ATTEMPTS = 5
+# Part of every job's key. Raise it when a method improves, so that asking again runs the job again.
+ALGORITHM_VERSION = 1
+OPEN = ("queued", "running")
+STOPPED = ("failed", "cancelled")
+
+Parameters = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One claim on a job. The attempt number fences it: once another worker holds the job, this claim does nothing."""
+
+    id: int
+    kind: str
+    attempt: int
+    parameters: Parameters
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Adds jobs within a transaction, on behalf of the commands that wait for them."""
+
+    connection: Connection
+    requests: Sequence[str]
+
+    @classmethod
+    def for_new_request(cls, connection: Connection) -> "Queue":
+        lock_catalogue(connection)
+        return cls(connection, [uuid.uuid4().hex])
+
+    @classmethod
+    def following(cls, connection: Connection, job: Job) -> "Queue":
+        """Whoever waits for `job` also waits for what is added here."""
+        lock_catalogue(connection)
+        waiting = sa.select(request_jobs.c.request).where(request_jobs.c.job_id == job.id)
+        return cls(connection, connection.scalars(waiting).all())
+
+    def add(
+        self, kind: str, parameters: Parameters, *, size: int = 1, after: Sequence[int] = (), **unkeyed: Any
+    ) -> int:
+        """Queue a job unless it exists, and give its id. One that had failed or was cancelled is queued again.
+
+        It runs once the jobs in `after` have ended. `unkeyed` are parameters that do not make it another job.
+        """
+        job_id = self.find(kind, parameters)
+        if job_id is None:
+            row = {"key": _key(kind, parameters), "kind": kind, "parameters": parameters | unkeyed, "size": size}
+            fresh = {"status": "queued", "attempts": 0, "max_attempts": MAX_ATTEMPTS}
+            job_id = self.connection.execute(
+                jobs.insert().returning(jobs.c.id), row | fresh | {"dataset_id": parameters["dataset_id"]}
+            ).scalar_one()
+        else:
+            retry(self.connection, [job_id])
+        insert_columns(self.connection, prerequisites, job_id=job_id, awaited_id=list(after))
+        self._adopt(job_id)
+        return job_id
+
+    def find(self, kind: str, parameters: Parameters) -> int | None:
+        return self.connection.scalar(sa.select(jobs.c.id).where(jobs.c.key == _key(kind, parameters)))
+
+    def _adopt(self, job_id: int) -> None:
+        """A local run takes only its request's jobs, so the request must hold everything that they wait for."""
+        awaited = sa.select(jobs.c.id).join(prerequisites, prerequisites.c.awaited_id == jobs.c.id)
+        adopted: set[int] = set()
+        frontier = {job_id}
+        while frontier:
+            adopted |= frontier
+            rows = rows_among(
+                self.connection, awaited.where(jobs.c.status.in_(OPEN)), prerequisites.c.job_id, list(frontier)
+            )
+            frontier = {row.id for row in rows} - adopted
+        for request in self.requests:
+            insert_columns(self.connection, request_jobs, request=request, job_id=sorted(adopted))
+
+
+def _key(kind: str, parameters: Parameters) -> str:
+    return hashlib.sha256(json.dumps([kind, parameters, ALGORITHM_VERSION], sort_keys=True).encode()).hexdigest()
+
+
+def lease_seconds() -> float:
+    text = os.environ.get("SEPCAT_LEASE_SECONDS") or "30"
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 86_400:
+        raise InputError(f"SEPCAT_LEASE_SECONDS is {text!r}; it must be a positive number of seconds, at most a day.")
+    return seconds
+
+
+def now(connection: Connection) -> sa.ColumnElement[float]:
+    """The database's clock. PostgreSQL's `now()` would stand still for the whole transaction."""
+    if connection.dialect.name == "sqlite":
+        return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
+    return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
+
+
+def of_request(request: str | None) -> sa.ColumnElement[bool]:
+    if request is None:
+        return sa.true()
+    return sa.exists().where(request_jobs.c.request == request, request_jobs.c.job_id == jobs.c.id)
+
+
+def runnable(request: str | None = None) -> Query:
+    """Prerequisites are tested here, at claim time: having the last of them queue the job would be a race."""
+    awaited = jobs.alias("awaited")
+    waiting = sa.exists().where(
+        prerequisites.c.job_id == jobs.c.id, prerequisites.c.awaited_id == awaited.c.id, awaited.c.status.in_(OPEN)
+    )
+    return sa.select(jobs.c.id).where(jobs.c.status == "queued", ~waiting, of_request(request)).order_by(jobs.c.id)
+
+
+def count_runnable(connection: Connection, at_most: int, request: str | None = None) -> int:
+    return len(connection.execute(runnable(request).limit(at_most)).all())
+
+
+def claim(connection: Connection, worker: str, request: str | None = None) -> Job | None:
+    """Take the oldest runnable job in one statement, passing over those that others are taking."""
+    oldest = runnable(request).limit(1).with_for_update(skip_locked=True).correlate(None).scalar_subquery()
+    lease = {"started": now(connection), "finished": None, "lease_expires": now(connection) + lease_seconds()}
+    row = connection.execute(
+        jobs.update()
+        .where(jobs.c.id == oldest)
+        .values(status="running", attempts=jobs.c.attempts + 1, worker=worker, **lease)
+        .returning(jobs.c.id, jobs.c.kind, jobs.c.attempts, jobs.c.parameters)
+    ).first()
+    return Job(*row) if row else None
+
+
+def renew(connection: Connection, job: Job) -> bool:
+    return _update_if_held(connection, job, lease_expires=now(connection) + lease_seconds())
+
+
+def finish(connection: Connection, job: Job) -> bool:
+    """Call this before saving results, in their transaction. False means the job is no longer ours: save nothing."""
+    return _update_if_held(connection, job, status="done", finished=now(connection), error=None)
+
+
+def record_outcome(connection: Connection, job: Job, outcome: Parameters) -> None:
+    """An outcome's `error` is about states that failed while the rest of the slice was saved."""
+    connection.execute(jobs.update().where(jobs.c.id == job.id).values(outcome=outcome, error=outcome.get("error")))
+
+
+def fail(connection: Connection, job: Job, error: str, *, permanent: bool) -> None:
+    status = "failed" if permanent else _queued_while_attempts_remain()
+    _update_if_held(connection, job, status=status, finished=now(connection), error=redact(error).replace("\0", ""))
+
+
+def release(connection: Connection, job: Job) -> None:
+    """Hand back a job that was interrupted. The attempt is not held against it."""
+    _update_if_held(connection, job, status="queued", max_attempts=jobs.c.max_attempts + 1)
+
+
+def reap(connection: Connection) -> list[int]:
+    """Take back the jobs whose leases have run out. A locked row is being saved, so it is left alone."""
+    expired = sa.select(jobs.c.id).where(jobs.c.status == "running", jobs.c.lease_expires < now(connection))
+    return list(
+        connection.scalars(
+            jobs.update()
+            .where(jobs.c.id.in_(expired.with_for_update(skip_locked=True).correlate(None)))
+            .values(status=_queued_while_attempts_remain(), error="its worker crashed or stopped answering")
+            .returning(jobs.c.id)
+        )
+    )
+
+
+def retry(connection: Connection, job_ids: Sequence[int] | None = None) -> int:
+    """Queue again the given jobs if they were cancelled or met an error; by default, all that met an error."""
+    met_error = (jobs.c.status == "failed") | ((jobs.c.status == "done") & jobs.c.error.is_not(None))
+    eligible = met_error if job_ids is None else met_error | (jobs.c.status == "cancelled")
+    # A job whose dataset is gone has nothing to work on.
+    update = jobs.update().where(eligible, jobs.c.dataset_id.is_not(None))
+    return _change(connection, update.values(status="queued", max_attempts=jobs.c.attempts + MAX_ATTEMPTS), job_ids)
+
+
+def cancel(connection: Connection, job_ids: Sequence[int] | None = None) -> int:
+    """Give up on the given jobs, or on all that are open or failed. A running job's results are discarded."""
+    unfinished = jobs.c.status.in_([*OPEN, "failed"])
+    return _change(connection, jobs.update().where(unfinished).values(status="cancelled"), job_ids)
+
+
+def awaited_jobs(connection: Connection, job: Job) -> Sequence[SqlRow]:
+    query = sa.select(jobs.c.id, jobs.c.kind, jobs.c.status, jobs.c.parameters, jobs.c.outcome)
+    query = query.join(prerequisites, prerequisites.c.awaited_id == jobs.c.id).where(prerequisites.c.job_id == job.id)
+    return connection.execute(query.order_by(jobs.c.id)).all()
+
+
+def open_jobs(connection: Connection, dataset_id: int, kinds: Iterable[str] | None = None) -> Sequence[SqlRow]:
+    query = sa.select(jobs.c.id, jobs.c.kind, jobs.c.parameters)
+    query = query.where(jobs.c.status.in_(OPEN), jobs.c.dataset_id == dataset_id)
+    return connection.execute(query if kinds is None else query.where(jobs.c.kind.in_(kinds))).all()
+
+
+def _queued_while_attempts_remain() -> sa.Case[str]:
+    return sa.case((jobs.c.attempts < jobs.c.max_attempts, "queued"), else_="failed")
+
+
+def _update_if_held(connection: Connection, job: Job, **values: Any) -> bool:
+    held = (jobs.c.id == job.id, jobs.c.status == "running", jobs.c.attempts == job.attempt)
+    return connection.execute(jobs.update().where(*held).values(**values).returning(jobs.c.id)).first() is not None
+
+
+def _change(connection: Connection, update: sa.Update, job_ids: Sequence[int] | None) -> int:
+    updates = [update] if job_ids is None else [update.where(jobs.c.id.in_(chunk)) for chunk in chunks(job_ids)]
+    return sum(len(connection.execute(each.returning(jobs.c.id)).all()) for each in updates)
+
+
+def existing(connection: Connection, job_ids: Sequence[int] | None) -> Sequence[int] | None:
+    """The ids that a user gave, once each is known to name a job."""
+    if job_ids is None:
+        return None
+    given = [checked_integer("a job id", job_id) for job_id in job_ids]
+    if unknown := set(given) - {row.id for row in rows_among(connection, sa.select(jobs.c.id), jobs.c.id, given)}:
+        raise NotFoundError(f"there is no job {min(unknown)}. `sepcat jobs list` shows those that exist.")
+    return given

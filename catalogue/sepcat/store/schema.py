@@ -1,0 +1,318 @@
+"""The tables and views, as the newest migration leaves them. docs/schema.md describes them for users."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Boolean, CheckConstraint, Column, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy.dialects.postgresql import JSONB
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# SQLite numbers only INTEGER keys by itself, and holds 64 bits in them.
+Id = sa.BigInteger().with_variant(Integer(), "sqlite")
+Json = sa.JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+
+def _id() -> Column[int]:
+    return Column("id", Id, primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _part_of(name: str, table: str, **options: Any) -> Column[int]:
+    """A reference to a row that this one is deleted with."""
+    return Column(name, Id, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, **options)
+
+
+def _refers_to(name: str, table: str, **options: Any) -> Column[int]:
+    """A reference that keeps the other row from being deleted."""
+    return Column(name, Id, sa.ForeignKey(f"{table}.id"), **options)
+
+
+def _number(name: str) -> CheckConstraint:
+    """PostgreSQL ranks NaN above infinity, so a failed solve would otherwise read as separable."""
+    return CheckConstraint(f"{name} >= 0 AND {name} < 'NaN'", name=name)
+
+
+states = Table(
+    "states",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    _required("digest", LargeBinary, unique=True),
+    _required("dim_a", Integer),
+    _required("dim_b", Integer),
+    _required("subsystems", Text),
+    _required("cut", Text),
+    _required("held_out", Boolean),
+    _required("purity", Double),
+    _required("min_pt_eigenvalue", Double),
+    _required("matrix", LargeBinary),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("next_position", Id),
+    sqlite_autoincrement=True,  # Job keys name datasets by id, so an id is never reused.
+)
+
+# Where members came from: a file, a sampler with its seed, or a family.
+sources = Table(
+    "sources",
+    metadata,
+    _id(),
+    _part_of("dataset_id", "datasets"),
+    _required("description", Text),
+    _required("dim_a", Integer),
+    _required("dim_b", Integer),
+    Index("ix_sources_dataset_id", "dataset_id", "description"),
+)
+
+members = Table(
+    "members",
+    metadata,
+    _part_of("dataset_id", "datasets", primary_key=True),
+    Column("position", Id, primary_key=True),
+    _refers_to("state_id", "states", nullable=False, index=True),
+    _required("source_id", Id),  # Deleted with the dataset. A foreign key would scan the members for each source.
+    _required("source_index", Id),
+    _required("uncertainty", Double),
+    _required("repair_distance", Double),
+    Column("metadata", Json),
+    _number("uncertainty"),
+    sqlite_with_rowid=False,
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    _part_of("state_id", "states", primary_key=True),
+    Column("margin", Double),
+    Column("margin_method", Text),
+    Column("radius", Double),
+    Column("radius_method", Text),
+    Column("critical_lower", Double),
+    Column("critical_upper", Double),
+    Column("critical_effort", Integer),
+    _number("margin"),
+    _number("radius"),
+    CheckConstraint("margin IS NULL OR radius IS NULL", name="no_contradiction"),
+)
+
+open_questions = Table(
+    "open_questions",
+    metadata,
+    _part_of("state_id", "states", primary_key=True),
+    Column("uncertainty", Double, primary_key=True),
+    _required("effort", Integer),
+    _required("reason", Text),
+)
+
+certificates = Table(
+    "certificates",
+    metadata,
+    _part_of("state_id", "states", primary_key=True),
+    Column("proves", Text, primary_key=True),  # The column of `verdicts` that it backs.
+    Column("value", Double, primary_key=True),
+    _refers_to("version_id", "hull_versions"),  # Set when the proof is the basis of the state's alpha.
+    Column("payload", LargeBinary),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _part_of("state_id", "states", primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("label", Text, primary_key=True),  # A file may contradict itself, and an audit should see that.
+    CheckConstraint("label IN ('separable', 'entangled')", name="label"),
+    sqlite_with_rowid=False,
+)
+
+hulls = Table(
+    "hulls",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),
+    _required("dim_a", Integer),
+    _required("dim_b", Integer),
+)
+
+hull_versions = Table(
+    "hull_versions",
+    metadata,
+    _id(),
+    _refers_to("hull_id", "hulls", nullable=False),
+    _required("version", Integer),
+    _refers_to("parent_id", "hull_versions"),
+    _required("points", Integer),
+    _required("recipe", Text),
+    _required("digest", Text),
+    Column("kept", LargeBinary),  # For a pruned version, the parent's position of each point.
+    sa.UniqueConstraint("hull_id", "version"),
+)
+
+blocks = Table("blocks", metadata, _id(), _required("points", Integer), _required("digest", Text))
+
+points = Table(
+    "points",
+    metadata,
+    _refers_to("block_id", "blocks", primary_key=True),
+    Column("block_offset", Integer, primary_key=True),
+    _required("origin", Text),
+    _required("ket_a", LargeBinary),
+    _required("ket_b", LargeBinary),
+    sqlite_with_rowid=False,
+)
+
+version_blocks = Table(
+    "version_blocks",
+    metadata,
+    _refers_to("version_id", "hull_versions", primary_key=True),
+    Column("first_position", Integer, primary_key=True),
+    _refers_to("block_id", "blocks", nullable=False),
+)
+
+# The held-out states that a version was refined or pruned around. No model of its lineage is tested on them.
+exposed_states = Table(
+    "exposed_states",
+    metadata,
+    _refers_to("state_id", "states", primary_key=True),
+    _refers_to("version_id", "hull_versions", primary_key=True),
+)
+
+alphas = Table(
+    "alphas",
+    metadata,
+    _part_of("state_id", "states", primary_key=True),
+    _refers_to("version_id", "hull_versions", primary_key=True),
+    _required("alpha", Double),
+    _required("facet", LargeBinary),
+    _number("alpha"),
+    sqlite_with_rowid=False,
+)
+
+models = Table(
+    "models",
+    metadata,
+    _id(),
+    Column("dataset_id", Id, sa.ForeignKey("datasets.id", ondelete="SET NULL")),
+    _refers_to("version_id", "hull_versions", nullable=False),
+    _required("learner", Text),
+    _required("label_source", Text),
+    _required("parameters", Json),
+    _required("metrics", Json),
+    _required("inside", Double),  # The share of the dataset with alpha >= 1.
+    _required("train_states", Integer),
+    _required("test_states", Integer),
+    Column("test_error", Double),
+    Column("test_balanced_error", Double),
+    Column("cha_error", Double),
+    Column("note", Text),
+    _required("payload", LargeBinary),
+)
+
+training_states = Table(
+    "training_states",
+    metadata,
+    _refers_to("state_id", "states", primary_key=True),
+    _refers_to("model_id", "models", primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+predictions = Table(
+    "predictions",
+    metadata,
+    _refers_to("state_id", "states", primary_key=True),
+    _refers_to("model_id", "models", primary_key=True),
+    _required("entangled", Boolean),
+    _required("probability", Double),
+    _required("tested", Boolean),
+    sqlite_with_rowid=False,
+)
+
+tracks = Table(
+    "tracks",
+    metadata,
+    _part_of("dataset_id", "datasets", primary_key=True),
+    _refers_to("hull_id", "hulls", primary_key=True),
+    _required("learner", Text),
+)
+
+# Times are seconds since 1970 on the database's clock.
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    _required("key", Text, unique=True),
+    _required("kind", Text),
+    Column("dataset_id", Id, sa.ForeignKey("datasets.id", ondelete="SET NULL")),
+    _required("parameters", Json),
+    _required("size", Integer),
+    _required("status", Text),
+    _required("attempts", Integer),
+    _required("max_attempts", Integer),
+    Column("worker", Text),
+    Column("lease_expires", Double),
+    Column("started", Double),
+    Column("finished", Double),
+    Column("error", Text),
+    Column("outcome", Json),
+    CheckConstraint("status IN ('queued', 'running', 'done', 'failed', 'cancelled')", name="status"),
+    Index("ix_jobs_status", "status", "id"),
+)
+
+prerequisites = Table(
+    "prerequisites",
+    metadata,
+    _part_of("job_id", "jobs", primary_key=True),
+    _part_of("awaited_id", "jobs", primary_key=True),
+)
+
+# The jobs that one command asked for, with their prerequisites and follow-ups.
+request_jobs = Table(
+    "request_jobs",
+    metadata,
+    Column("request", Text, primary_key=True),
+    _part_of("job_id", "jobs", primary_key=True, index=True),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("processes", Integer),
+    _required("seen", Double),
+)
+
+
+def _view(name: str, columns: str, **typed: Any) -> sa.TableClause:
+    return sa.table(name, *(sa.column(column, typed.get(column)) for column in columns.split()))
+
+
+v_states = _view(
+    "v_states",
+    """state_id dataset position dim_a dim_b purity min_pt_eigenvalue verdict method critical_lower critical_upper
+    dataset_id subsystems cut side ppt uncertainty repair_distance margin radius reason effort critical_effort
+    source source_index metadata""",
+    ppt=Boolean,
+    metadata=Json,
+)
+v_hulls = _view("v_hulls", "hull version parent_version dim_a dim_b points recipe version_id")
+v_models = _view(
+    "v_models",
+    """model_id dataset hull version learner label_source test_error test_balanced_error cha_error
+    points inside train_states test_states note""",
+)
+v_jobs = _view("v_jobs", "job_id kind status attempts error dataset size worker seconds")

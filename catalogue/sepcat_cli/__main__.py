@@ -1,0 +1,3 @@
+from sepcat_cli.main import main
+
+main()

@@ -1,0 +1,40 @@
+"""`sepcat dataset`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sepcat_cli.commands import command, group
+from sepcat_cli.options import As, DatasetName, Editing, Reading, flag
+from sepcat_cli.output import Format, counted, print_record, print_rows, say
+
+if TYPE_CHECKING:
+    from sepcat.api.reader import Reader
+
+app = group("List, show and delete datasets.")
+
+
+@command(app, "dataset list", name="list")
+def list_datasets(catalogue: Reading, output: As = Format.TABLE) -> None:
+    """Each dataset, with its count of each verdict."""
+    print_rows(catalogue.datasets(), output)
+
+
+@command(app, "dataset show lab")
+def show(name: DatasetName, catalogue: Reading, output: As = Format.TABLE) -> None:
+    """A dataset's verdicts, their methods, and how its states were drawn or where they were read."""
+    print_record(catalogue.dataset(name), output)
+
+
+@command(app, "dataset delete scratch --yes")
+def delete(
+    name: DatasetName, catalogue: Editing, yes: Annotated[bool, flag("--yes", "Do not ask first.")] = False
+) -> None:
+    """Delete a dataset. States that another dataset, a model or a hull refers to stay."""
+    if not yes:
+        typer.confirm(f"Delete {name!r}, with its {counted(catalogue.count(name), 'state')}?", abort=True, err=True)
+    say(f"Deleted {name}, and {counted(catalogue.delete_dataset(name), 'state')} that nothing else refers to.")
+
+
+def print_summary(catalogue: "Reader", dataset: str, output: Format) -> None:
+    print_rows(catalogue.datasets(dataset), output)

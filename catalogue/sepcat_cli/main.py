@@ -1,0 +1,59 @@
+"""The `sepcat` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from sepcat.errors import SepcatError
+from sepcat_cli import checking, databases, datasets, demo, hulls, models, pictures, queue, reading, storing, working
+from sepcat_cli.commands import group
+from sepcat_cli.options import Broker, Db
+from sepcat_cli.output import say
+
+app = group(
+    """Decide whether quantum states are separable or entangled, with a proof for every verdict.
+
+    Start with `sepcat demo`, or with `sepcat check rho.npy --dims 3x3`.
+    """
+)
+for module in (demo, checking, storing, working, reading, queue, pictures):
+    app.add_typer(module.app)
+app.add_typer(datasets.app, name="dataset")
+app.add_typer(hulls.app, name="hull")
+app.add_typer(models.app, name="model")
+app.add_typer(queue.jobs, name="jobs")
+app.add_typer(databases.app, name="db")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sepcat {version('sepcat')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    db: Db = None,
+    broker: Broker = None,
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    # Each command reads these two from the environment, so they may come before it as well as after.
+    os.environ.update(
+        {name: value for name, value in (("SEPCAT_DB", db), ("SEPCAT_BROKER", broker)) if value is not None}
+    )
+
+
+def main() -> None:
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")  # Work goes parallel by process.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop is handled like Ctrl-C.
+    try:
+        app(prog_name="sepcat")
+    except (SepcatError, OSError, MemoryError) as error:
+        say(f"error: {str(error) or 'out of memory.'}")
+        sys.exit(1)

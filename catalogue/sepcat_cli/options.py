@@ -1,0 +1,154 @@
+"""The options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from sepcat.errors import InputError
+from sepcat.formats.options import HELP
+from sepcat.learning.learners import Learner
+from sepcat.verdicts import Effort, Verdict
+from sepcat_cli.commands import From
+from sepcat_cli.output import Format
+
+if TYPE_CHECKING:
+    from sepcat.api.catalogue import Catalogue
+    from sepcat.api.reader import Reader
+
+
+def text(description: str, metavar: str = "TEXT", *names: str) -> Any:
+    return Option(*names, help=description, metavar=metavar, show_default=False)
+
+
+def flag(name: str, description: str) -> Any:
+    return Option(name, help=description)
+
+
+Db = Annotated[str | None, Option(envvar="SEPCAT_DB", help="The catalogue: a path or a URL. By default sepcat.db.")]
+Broker = Annotated[
+    str | None, Option(envvar="SEPCAT_BROKER", help="The fleet's Redis URL. Without it, work runs here.")
+]
+Processes = Annotated[int | None, text("Local processes. By default one a core.", "N", "--processes", "-j")]
+As = Annotated[Format, Option("--format", help="How to print the result.")]
+DatasetName = Annotated[str, Argument(metavar="DATASET", help="The dataset's name.")]
+Into = Annotated[str, text("The dataset to add the states to. It is created if it is new.", "NAME", "--dataset")]
+HullName = Annotated[str, text("The hull, as NAME or NAME@VERSION. By default its latest version.", "NAME", "--hull")]
+Out = Annotated[Path, text("The file to write. Its suffix names the format.", "FILE", "--out", "-o")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+HowHard = Annotated[Effort, Option(help="How far to escalate before answering undecided.")]
+Critical = Annotated[bool, flag("--critical", "Also bound the critical point.")]
+WhichLearner = Annotated[Learner, Option(help=" ".join(f"{each}: {each.description}" for each in Learner))]
+Labels = Annotated[str, Option("--labels", help="Where labels come from: verdict, hull:NAME@VERSION or imported.")]
+
+
+def open_reader(db: Db = None) -> "Reader":
+    from sepcat.api.reader import Reader
+    from sepcat_cli.progress import Bars
+
+    return Reader(db, Bars())
+
+
+def open_catalogue(
+    db: Db = None,
+    broker: Broker = None,
+    processes: Processes = None,
+    detach: Annotated[bool, flag("--detach", "Return once the work is queued.")] = False,
+) -> "Catalogue":
+    from sepcat.api.catalogue import Catalogue
+    from sepcat_cli.progress import Bars
+
+    return Catalogue(db, broker=broker, processes=processes, detach=detach, observer=Bars())
+
+
+def _editor(db: Db = None, broker: Broker = None) -> "Catalogue":
+    return open_catalogue(db, broker)
+
+
+def _read_options(
+    dims: Annotated[str | None, text(HELP["dims"], "AxB")] = None,
+    cut: Annotated[str | None, text(HELP["cut"])] = None,
+    trace_out: Annotated[str | None, text(HELP["trace_out"])] = None,
+    variable: Annotated[str | None, text(HELP["variable"], "NAME")] = None,
+    imag: Annotated[Path | None, text(HELP["imag"], "FILE")] = None,
+    form: Annotated[str | None, text(HELP["form"])] = None,
+    index_axis: Annotated[str | None, text(HELP["index_axis"], "first|last")] = None,
+    ordering: Annotated[str | None, text(HELP["ordering"])] = None,
+    scale: Annotated[str, text(HELP["scale"], "paper|expectation")] = "paper",
+    labels: Annotated[str | None, text(HELP["labels"], "NAME")] = None,
+    label_values: Annotated[str | None, text(HELP["label_values"])] = None,
+    uncertainty: Annotated[float | None, text(HELP["uncertainty"], "U")] = None,
+    exact: Annotated[bool, flag("--exact", HELP["exact"])] = False,
+    repair: Annotated[bool, flag("--repair", HELP["repair"])] = False,
+    skip_invalid: Annotated[bool, flag("--skip-invalid", HELP["skip_invalid"])] = False,
+) -> dict[str, Any]:
+    return dict(locals())
+
+
+def _filters(
+    dims: Annotated[str | None, text("Only states of these two parties, such as 3x3.", "AxB")] = None,
+    verdict: Annotated[Verdict | None, Option(help="Only states with this verdict.")] = None,
+    method: Annotated[str | None, text("Only states decided by this method.")] = None,
+    ppt: Annotated[bool | None, Option("--ppt/--npt", help="Only PPT states, or only NPT ones.")] = None,
+    side: Annotated[str | None, text("Only the training or the held-out half.", "train|test")] = None,
+    alpha: Annotated[str | None, text("A range of alpha; either end may be left out.", "LOW:HIGH")] = None,
+    purity: Annotated[str | None, text("A range of purity.", "LOW:HIGH")] = None,
+    critical: Annotated[str | None, text("A range that the critical point is proved to lie in.", "LOW:HIGH")] = None,
+    where: Annotated[list[str] | None, text("A condition on metadata, such as 'visibility>=0.5'. May repeat.")] = None,
+    state: Annotated[int | None, text("Only the state with this id.", "ID")] = None,
+    hull: Annotated[str | None, text("Whose alpha to use. By default the last to solve each state.", "NAME")] = None,
+    model: Annotated[int | None, text("Add this model's stored predictions.", "ID")] = None,
+    disagree: Annotated[bool, flag("--disagree", "Only states where that model goes against a proof.")] = False,
+    sort: Annotated[str | None, text("A column or metadata key; -alpha puts the largest first.", "COLUMN")] = None,
+    limit: Annotated[int | None, text("At most this many states.", "N")] = None,
+) -> dict[str, Any]:
+    given = dict(locals())
+    return (
+        given | {name: _range(name, given[name]) for name in ("alpha", "purity", "critical")} | {"where": where or ()}
+    )
+
+
+def _range(name: str, given: str | None) -> tuple[float | None, ...] | None:
+    if given is None:
+        return None
+    try:
+        low, high = (float(end) if end.strip() else None for end in given.split(":"))
+        if (-math.inf if low is None else low) <= (math.inf if high is None else high):
+            return low, high
+    except ValueError:
+        pass
+    raise InputError(f"--{name} {given!r} must be a range LOW:HIGH, such as 0.9:1, or :1 or 1: with one end open.")
+
+
+def _metadata(
+    meta: Annotated[list[str] | None, text("Metadata to filter on later. May repeat.", "KEY=VALUE")] = None,
+) -> dict[str, Any]:
+    return {key: _typed(value) for key, value in pairs("--meta", meta).items()}
+
+
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    split = [pair.partition("=") for pair in given or ()]
+    found = {key.strip(): value for key, equals, value in split if key.strip() and equals}
+    if len(found) < len(split):
+        raise InputError(f"each {option} must be KEY=VALUE, with no key given twice.")
+    return found
+
+
+def _typed(value: str) -> Any:
+    """A number if it is written as one in JSON, so that a run named 007 stays text."""
+    import json
+
+    try:
+        number = json.loads(value)
+        return number if isinstance(number, int | float) and abs(number) < 2**63 else value
+    except (ValueError, RecursionError):
+        return value
+
+
+Reading = Annotated["Reader", From(open_reader)]
+Editing = Annotated["Catalogue", From(_editor)]
+Working = Annotated["Catalogue", From(open_catalogue)]
+FileOptions = Annotated[dict[str, Any], From(_read_options)]
+Filtering = Annotated[dict[str, Any], From(_filters)]
+Meta = Annotated[dict[str, Any], From(_metadata)]

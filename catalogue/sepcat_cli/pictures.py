@@ -1,0 +1,5 @@
+"""Commands that draw pictures and write reports."""
+
+from sepcat_cli.commands import group
+
+app = group()

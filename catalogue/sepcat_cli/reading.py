@@ -1,0 +1,129 @@
+"""Commands that read the catalogue."""
+
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+from sepcat.errors import InputError
+from sepcat_cli.commands import command, group
+from sepcat_cli.options import As, Filtering, Labels, Out, Reading, flag, text
+from sepcat_cli.output import Format, counted, filled, print_record, print_rows, say
+
+app = group()
+
+AnyDataset = Annotated[str | None, Argument(metavar="[DATASET]", help="By default every dataset.")]
+DatasetOption = Annotated[str | None, text("The same as DATASET.", "NAME", "--dataset")]
+
+_TABLE_COLUMNS = (
+    "state_id dataset position dims verdict method ppt purity uncertainty alpha hull critical_lower critical_upper "
+    "prediction probability metadata"
+)
+_ROWS_PEEKED = 5_000
+
+
+@command(
+    app,
+    "query lab --verdict entangled --sort -margin --limit 20",
+    "query qutrits --ppt --alpha 0.9:1 --format csv",
+    "query --where 'visibility>=0.85' --count-by verdict",
+)
+def query(
+    filters: Filtering,
+    catalogue: Reading,
+    name: AnyDataset = None,
+    dataset: DatasetOption = None,
+    count: Annotated[bool, flag("--count", "Only count the states.")] = False,
+    count_by: Annotated[str | None, text("Count them by a column, dims or a metadata key.", "COLUMN")] = None,
+    output: As = Format.TABLE,
+) -> None:
+    """List states with their verdicts and alphas.
+
+    JSON and CSV have more columns than the table.
+    """
+    selection = catalogue.select(_one_dataset(name, dataset), **filters)
+    if count or count_by:
+        print_rows(selection.count(count_by), output)
+    elif output != Format.TABLE:
+        print_rows(selection.rows(), output, list(selection.columns))
+    else:
+        rows = map(_for_table, selection.rows())
+        head = list(islice(rows, _ROWS_PEEKED))
+        columns = [column for column in _TABLE_COLUMNS.split() if column == "dims" or column in selection.columns]
+        print_rows(chain(head, rows), output, filled(head, columns) if len(head) < _ROWS_PEEKED else columns)
+
+
+@command(app, "show 17", "show 17 --settings", "show 17 --certificate proof.json")
+def show(
+    state_id: Annotated[int, Argument(metavar="ID", help="The state's id, from `sepcat query`.")],
+    catalogue: Reading,
+    dataset: Annotated[str | None, text("Whose uncertainty counts. By default the largest.", "NAME")] = None,
+    settings: Annotated[bool, flag("--settings", "Add the witness as local measurement settings.")] = False,
+    certificate: Annotated[Path | None, text("Write its certificates to this JSON file.", "FILE")] = None,
+    output: As = Format.TABLE,
+) -> None:
+    """Show everything known about one state."""
+    shown = catalogue.show(state_id, dataset)
+    if settings:
+        shown["settings"] = catalogue.settings(state_id, dataset).rows()
+    if certificate is not None:
+        written = catalogue.export_certificates(shown["dataset"], certificate, state=state_id)
+        say(f"Wrote {counted(written, 'certificate')} to {certificate}.")
+    if output == Format.TABLE:
+        shown |= {name: shown[name] or None for name in ("uncertainty", "repair_distance")}
+        shown["datasets"] = shown["datasets"] if len(shown["datasets"]) > 1 else None
+    print_record(shown, output)
+
+
+@command(app, 'sql "SELECT verdict, count(*) FROM v_states GROUP BY verdict"')
+def sql(
+    statement: Annotated[str, Argument(metavar="SELECT", help="One query.")],
+    catalogue: Reading,
+    output: As = Format.TABLE,
+) -> None:
+    """Run a read-only SQL query.
+
+    The views are v_states, v_hulls, v_points, v_alphas, v_labels, v_models, v_predictions and v_jobs.
+    """
+    from sepcat.store.user_sql import select
+
+    names, rows = select(catalogue.database, statement)
+    print_rows((dict(zip(names, row, strict=True)) for row in rows), output, names, raw=True)
+
+
+@command(
+    app,
+    "export qubits --out qubits.parquet --hull h22",
+    "export qutrits --verdict entangled --ppt --out bound.mat",
+    "export qutrits --certificates --out proofs.jsonl",
+)
+def export(
+    out: Out,
+    filters: Filtering,
+    catalogue: Reading,
+    name: AnyDataset = None,
+    dataset: DatasetOption = None,
+    labels: Labels = "verdict",
+    certificates: Annotated[bool, flag("--certificates", "Write the proofs instead, as .json or .jsonl.")] = False,
+) -> None:
+    """Write states, features, alphas and labels to a file.
+
+    The formats are .csv, .json, .npz, .mat, .h5 and .parquet, and `sepcat ingest` reads each back.
+    """
+    chosen = _one_dataset(name, dataset)
+    if certificates:
+        say(f"Wrote {counted(catalogue.export_certificates(chosen, out, **filters), 'certificate')} to {out}.")
+    else:
+        say(f"Wrote {counted(catalogue.export(chosen, out, label_source=labels, **filters), 'state')} to {out}.")
+
+
+def _one_dataset(argument: str | None, option: str | None) -> str | None:
+    if None not in (argument, option) and argument != option:
+        raise InputError(f"name one dataset, not both {argument!r} and {option!r}.")
+    return option if argument is None else argument
+
+
+def _for_table(row: dict[str, Any]) -> dict[str, Any]:
+    cut = "" if row["cut"] == "0:1" else f" ({row['cut']})"
+    return row | {"dims": f"{row['dim_a']}x{row['dim_b']}{cut}", "uncertainty": row["uncertainty"] or None}

@@ -1,0 +1,140 @@
+"""Commands that add states."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from sepcat.errors import InputError
+from sepcat.formats.options import HELP
+from sepcat.states.measures import Measure
+from sepcat.verdicts import Verdict
+from sepcat_cli.commands import command, group
+from sepcat_cli.datasets import print_summary
+from sepcat_cli.options import (
+    As,
+    Broker,
+    Db,
+    FileOptions,
+    Into,
+    Meta,
+    Seed,
+    Working,
+    flag,
+    open_catalogue,
+    pairs,
+    text,
+)
+from sepcat_cli.output import Format, counted, print_rows, say
+
+app = group()
+
+Cut = Annotated[str | None, text("The two parties, such as 0,1:2. A verdict is about one cut.")]
+
+
+@command(
+    app,
+    "ingest data.mat --variable rho --dataset lab --dims 2x2",
+    "ingest real.txt --imag imag.txt --dataset lab --meta run=7",
+    "ingest ions/ --dataset ions --dims 2x2x2 --cut all --repair",
+)
+def ingest(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Files or folders, or - for standard input.")],
+    dataset: Into,
+    options: FileOptions,
+    metadata: Meta,
+    catalogue: Working,
+    output: As = Format.TABLE,
+) -> None:
+    """Store the states in files: all of them, or none if one is bad."""
+    added = catalogue.ingest(files, dataset, metadata=metadata, **options)
+    say(f"Added {counted(added, 'state')} to {dataset}.")
+    print_summary(catalogue, dataset, output)
+
+
+@command(
+    app,
+    "sample --dataset qubits --dims 2x2 --count 50000 --seed 1",
+    "sample --dataset bound --dims 3x3 --count 100 --ppt --verdict entangled",
+)
+def sample(
+    dataset: Into,
+    dims: Annotated[str, text(HELP["dims"], "AxB")],
+    count: Annotated[int, text("How many states.", "N")],
+    metadata: Meta,
+    catalogue: Working,
+    seed: Seed = 0,
+    ppt: Annotated[bool, flag("--ppt", "Keep only PPT states.")] = False,
+    verdict: Annotated[Verdict | None, text("With --ppt, keep only proved bound-entangled ones.", "entangled")] = None,
+    measure: Annotated[Measure, Option(help="dirichlet is the paper's.")] = Measure.DIRICHLET,
+    exponent: Annotated[float, Option("--lambda", help="The paper's lambda, for the Dirichlet measure.")] = 0.5,
+    cut: Cut = None,
+    output: As = Format.TABLE,
+) -> None:
+    """Store random states."""
+    options: dict[str, Any] = {"cut": cut, "ppt": ppt, "verdict": verdict, "measure": measure, "exponent": exponent}
+    catalogue.sample(dataset, dims, count, seed, metadata=metadata, **options)
+    print_summary(catalogue, dataset, output)
+
+
+@command(
+    app,
+    "family",
+    "family tiles --dataset tiles --visibility 0.8:1:21",
+    "family horodecki-3x3 --dataset horodecki --param a=0.25,0.5",
+)
+def family(
+    metadata: Meta,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Leave it out to list the families.")] = None,
+    dataset: Annotated[str | None, text("The dataset to add the states to.", "NAME")] = None,
+    param: Annotated[
+        list[str] | None, text("A value, a list a,b,c or a sweep START:STOP:COUNT.", "NAME=VALUES")
+    ] = None,
+    visibility: Annotated[str | None, text("t in t rho + (1 - t) I/n, given in the same way.", "VALUES")] = None,
+    cut: Cut = None,
+    db: Db = None,
+    broker: Broker = None,
+    detach: Annotated[bool, flag("--detach", "Return once any tracked work is queued.")] = False,
+    output: As = Format.TABLE,
+) -> None:
+    """Store a named state, or a sweep over its parameters."""
+    from sepcat.states.families import FAMILIES, family_sweep
+
+    if name is None:
+        print_rows(map(_describe_family, FAMILIES.values()), output)
+        return
+    if dataset is None:
+        raise InputError("pass --dataset, the dataset to add the states to.")
+    given = pairs("--param", [*(param or ()), *([] if visibility is None else [f"visibility={visibility}"])])
+    parameters = {key: _values(key, values) for key, values in given.items()}
+    family_sweep(name, parameters, cut)  # A misspelt parameter must not reach `Catalogue.family` as a keyword.
+    catalogue = open_catalogue(db, broker, detach=detach)
+    added = catalogue.family(name, dataset, cut=cut, metadata=metadata, **parameters)
+    say(f"Added {counted(added, 'state')} to {dataset}.")
+    print_summary(catalogue, dataset, output)
+
+
+def _describe_family(entry: Any) -> dict[str, str]:
+    parameters = " ".join(f"{each.name}={each.default:g}" for each in entry.parameters if each.name != "visibility")
+    return {"family": entry.name, "parameters": parameters, "description": entry.description}
+
+
+def _values(name: str, given: str) -> list[float]:
+    from fractions import Fraction
+
+    from sepcat.states.families import MAX_SWEEP
+
+    def exact(number: str) -> Fraction:
+        return Fraction(number if "/" in number else repr(float(number)))
+
+    try:
+        if ":" not in given:
+            return [float(exact(each)) for each in given.split(",")]
+        start, stop, count = given.split(":")
+        if 2 <= (steps := int(count)) <= MAX_SWEEP:
+            first, step = exact(start), (exact(stop) - exact(start)) / (steps - 1)
+            return [float(first + index * step) for index in range(steps)]
+    except (ValueError, ArithmeticError):
+        pass
+    raise InputError(
+        f"{name}={given} must be a number, a list such as 0.25,1/3, or START:STOP:COUNT with 2 to {MAX_SWEEP:,} values."
+    )

@@ -1,0 +1,102 @@
+"""The life of a claimed job, the same in a local run and on the fleet."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from sepcat.errors import SepcatError, StorageError
+from sepcat.store import queue
+from sepcat.store.database import Database, UnreachableError
+from sepcat.store.queue import Job
+from sepcat_workers.context import Context
+from sepcat_workers.kinds import kind_named
+
+log = logging.getLogger(__name__)
+
+
+class Leases:
+    """Claims jobs, and renews their leases from a thread until each is settled."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._held: dict[int, Job] = {}
+        self._closed = threading.Event()
+        self._interval = queue.lease_seconds() / 3
+        threading.Thread(target=self._keep_renewing, daemon=True).start()
+
+    def claim(self, request: str | None = None) -> Job | None:
+        with self.database.write() as connection:
+            if job := queue.claim(connection, process_name(), request):
+                self._held[job.id] = job
+        return job
+
+    def settle(self, job: Job, compute: Callable[[], Any]) -> bool:
+        """Save what `compute` gives, or record why it failed. Says whether the job is done."""
+        try:
+            done = self._save(job, compute())
+            if not done:
+                log.warning("job %d (%s) was cancelled or taken over; its result is dropped", job.id, job.kind)
+        except Exception as error:
+            done = False
+            self._fail(job, error)
+        self._held.pop(job.id, None)
+        return done
+
+    def renew(self) -> None:
+        for job in list(self._held.values()):
+            with self.database.write() as connection:
+                queue.renew(connection, job)
+
+    def close(self) -> None:
+        """Hand back whatever was interrupted."""
+        self._closed.set()
+        with suppress(StorageError):
+            for job in self._held.values():
+                with self.database.write() as connection:
+                    queue.release(connection, job)
+
+    def _save(self, job: Job, result: Any) -> bool:
+        with self.database.write() as connection:
+            if not queue.finish(connection, job):
+                return False
+            if outcome := kind_named(job.kind).save(connection, job, result):
+                queue.record_outcome(connection, job, outcome)
+        return True
+
+    def _fail(self, job: Job, error: Exception) -> None:
+        explained = isinstance(error, SepcatError)
+        reason = str(error) if explained else f"{type(error).__name__}: {error}"
+        log.warning(
+            "job %d (%s) failed on attempt %d: %s", job.id, job.kind, job.attempt, reason, exc_info=not explained
+        )
+        # With the database down this cannot be recorded either, and the lease runs out instead.
+        with suppress(UnreachableError), self.database.write() as connection:
+            queue.fail(connection, job, reason, permanent=explained and not isinstance(error, StorageError))
+
+    def _keep_renewing(self) -> None:
+        while not self._closed.wait(self._interval):
+            with suppress(StorageError):
+                self.renew()
+
+
+def compute(context: Context, job: Job) -> Any:
+    return kind_named(job.kind).compute(context, job)
+
+
+def process_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Work goes parallel by process. One thread also makes results the same however many cores there are."""
+    import scipy.linalg  # noqa: F401  (the limit reaches only libraries that are loaded)
+
+    with threadpool_limits(1):
+        yield

@@ -1,0 +1,34 @@
+"""A model's guesses for the states of a span that lack one."""
+
+import numpy as np
+from sqlalchemy import Connection
+
+from sepcat.learning.model import Model, Prediction
+from sepcat.store.alphas import alpha_at
+from sepcat.store.members import load_slice
+from sepcat.store.models import insert_predictions, lacks_prediction, payload_of_model
+from sepcat.store.queue import Job
+from sepcat_workers.context import Context
+from sepcat_workers.prerequisites import require_prerequisites
+
+
+def compute(context: Context, job: Job) -> tuple[list[int], Prediction] | None:
+    model_id, version_id = job.parameters["model_id"], job.parameters["version_id"]
+    with context.database.read() as connection:
+        states = load_slice(connection, job.parameters, lacks_prediction(model_id), alpha_at(version_id))
+        payload = payload_of_model(connection, model_id)
+    if states is None:
+        return None
+    alpha = np.array(states.columns["alpha"], float)
+    solved = ~np.isnan(alpha)
+    if not solved.all():
+        require_prerequisites(context, job)
+    return np.array(states.ids)[solved].tolist(), Model.from_bytes(payload).predict(states.rho[solved], alpha[solved])
+
+
+def save(connection: Connection, job: Job, result: tuple[list[int], Prediction] | None) -> None:
+    if result is not None:
+        ids, guess = result
+        insert_predictions(
+            connection, job.parameters["model_id"], ids, guess.entangled, guess.probability, tested=False
+        )

@@ -1,0 +1,118 @@
+"""Train a model on a dataset's training side, and measure it on the held-out side."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from sepcat.arrays import BoolArray, ComplexArray, FloatArray, IntArray
+from sepcat.learning.learners import as_learner
+from sepcat.learning.metrics import Evaluation
+from sepcat.learning.model import Model
+from sepcat.learning.training import choose_training, train
+from sepcat.store import labels, schema
+from sepcat.store.bulk import KEYS_A_STATEMENT, insert_columns
+from sepcat.store.examples import Examples, exposed_ids, load_examples
+from sepcat.store.hulls import Version, get_version
+from sepcat.store.models import insert_predictions
+from sepcat.store.queue import Job
+from sepcat.store.states import load_matrices, states_a_chunk
+from sepcat.verdicts import Verdict
+from sepcat_workers.context import Context
+from sepcat_workers.prerequisites import require_prerequisites
+
+BY_CONSTRUCTION = "the labels come from the hull that gives alpha, so its errors are zero by construction"
+_ERRORS = ("test_error", "test_balanced_error", "cha_error")
+
+
+@dataclass(frozen=True)
+class Trained:
+    row: dict[str, Any]
+    training_ids: IntArray
+    test_ids: IntArray
+    guessed: BoolArray
+    probability: FloatArray
+    labels: tuple[IntArray, BoolArray] | None  # Those that a reference hull gave.
+
+
+def compute(context: Context, job: Job) -> Trained | None:
+    asked, learner = job.parameters, as_learner(job.parameters["learner"])
+    with context.database.read() as connection:
+        version = get_version(connection, asked["version_id"])
+        reference = labels.reference_version(connection, asked["label_source"])
+    examples = load_examples(context.database, asked, version, asked["label_source"])
+    usable = examples.labelled & ~np.isnan(examples.alpha)
+    if np.isnan(examples.alpha).any() or examples.unlabelled[Verdict.PENDING] or (reference and not usable.all()):
+        require_prerequisites(context, job)
+    candidates = np.flatnonzero(usable & ~examples.held_out)
+    if not len(candidates):
+        return None
+
+    chosen = candidates[choose_training(examples.entangled[candidates], learner.training_limit, asked["seed"])]
+    rho, share = _matrices(context, examples.ids[chosen]), float(examples.entangled[candidates].mean())
+    seen = (examples.alpha[chosen], examples.entangled[chosen])
+    model = train(learner, rho, *seen, version.dims, asked["seed"], asked["balance"], entangled_share=share)
+
+    exposed = np.isin(examples.ids, exposed_ids(context.database, version, reference or version)) & examples.held_out
+    tested = np.flatnonzero(usable & examples.held_out & ~exposed)
+    guessed, probability = _predict(context, model, version, examples, tested)
+    metrics = Evaluation.count(guessed, examples.entangled[tested], examples.alpha[tested]).summary()
+    notes = _notes(examples, int(exposed.sum()))
+    if reference is not None and reference.digest == version.digest:
+        metrics = {
+            name: value if name in ("test_states", "test_entangled") else None for name, value in metrics.items()
+        }
+        notes.append(BY_CONSTRUCTION)
+    row = {name: asked[name] for name in ("dataset_id", "version_id", "learner", "label_source")}
+    row |= {name: metrics[name] for name in _ERRORS} | {"train_states": len(chosen), "test_states": len(tested)}
+    row |= {"parameters": model.parameters, "metrics": metrics, "payload": model.to_bytes()}
+    given = (examples.ids[examples.labelled], examples.entangled[examples.labelled]) if reference else None
+    row |= {"inside": float(np.mean(examples.alpha >= 1)), "note": "; ".join(notes) or None}
+    return Trained(row, examples.ids[chosen], examples.ids[tested], guessed, probability, given)
+
+
+def save(connection: Connection, job: Job, trained: Trained | None) -> dict[str, Any]:
+    if trained is None:
+        return {"note": "no model was trained: no labelled state of the dataset is on the training side"}
+    model_id = connection.execute(schema.models.insert().returning(schema.models.c.id), trained.row).scalar_one()
+    insert_columns(connection, schema.training_states, state_id=trained.training_ids, model_id=model_id)
+    for part in _parts(len(trained.test_ids), KEYS_A_STATEMENT):
+        ids = trained.test_ids[part].tolist()
+        insert_predictions(connection, model_id, ids, trained.guessed[part], trained.probability[part], tested=True)
+    if trained.labels is not None:
+        state_ids, entangled = trained.labels
+        for part in _parts(len(state_ids), KEYS_A_STATEMENT):
+            given = np.where(entangled[part], Verdict.ENTANGLED.value, Verdict.SEPARABLE.value)
+            source = job.parameters["label_source"]
+            insert_columns(connection, schema.labels, state_id=state_ids[part], source=source, label=given)
+    return {"model_id": model_id}
+
+
+def _predict(
+    context: Context, model: Model, version: Version, examples: Examples, tested: IntArray
+) -> tuple[BoolArray, FloatArray]:
+    guessed, probability = np.empty(len(tested), bool), np.empty(len(tested))
+    for part in _parts(len(tested), states_a_chunk(version.dims.n)):
+        prediction = model.predict(_matrices(context, examples.ids[tested[part]]), examples.alpha[tested[part]])
+        guessed[part], probability[part] = prediction.entangled, prediction.probability
+    return guessed, probability
+
+
+def _notes(examples: Examples, exposed: int) -> list[str]:
+    left_out = {
+        "undecided states": examples.unlabelled[Verdict.UNDECIDED],
+        "states with no label": examples.unlabelled.total() - examples.unlabelled[Verdict.UNDECIDED],
+        "states with no alpha": int(np.isnan(examples.alpha).sum()),
+        "held-out states that shaped the hull": exposed,
+    }
+    return [f"{what} left out: {count:,}" for what, count in left_out.items() if count]
+
+
+def _matrices(context: Context, state_ids: IntArray) -> ComplexArray:
+    with context.database.read() as connection:
+        return load_matrices(connection, state_ids.tolist())
+
+
+def _parts(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]

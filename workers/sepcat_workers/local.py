@@ -1,0 +1,137 @@
+"""Running the queue on this machine. Children only compute; this process is the one writer."""
+
+import os
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import loky
+from sqlalchemy import URL
+
+from sepcat.store import progress, queue
+from sepcat.store.database import Database
+from sepcat.store.queue import Job
+from sepcat_workers import kinds
+from sepcat_workers.context import Context
+from sepcat_workers.execution import Leases, compute, one_blas_thread
+
+_POLL_SECONDS = 0.2
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_child_context: Context
+
+
+def run_locally(
+    database: Database, request: str | None, processes: int | None, on_progress: Callable[[], object]
+) -> None:
+    """Run a request's jobs, or all jobs, until none is open. An interruption hands the running ones back."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sepcat-", ignore_cleanup_errors=True)))
+        stack.enter_context(one_blas_thread())
+        leases = stack.enter_context(closing(Leases(database)))
+        run = _Run(Context(database, folder), leases, request, processes or loky.cpu_count())
+        stack.callback(run.stop_children)
+        while run.step():
+            on_progress()
+
+
+class _Run:
+    def __init__(self, context: Context, leases: Leases, request: str | None, processes: int) -> None:
+        self.context, self.leases, self.request, self.processes = context, leases, request, processes
+        # One executor a child, so that a crash is charged to the job that caused it and to no other.
+        self.idle: list[loky.ProcessPoolExecutor] = []
+        self.busy: dict[Future[Any], tuple[Job, loky.ProcessPoolExecutor]] = {}
+        self.warm: set[str] = set()
+
+    def step(self) -> bool:
+        """Start what can run and save what has finished. False once nothing is left."""
+        self._start_jobs()
+        if not self.busy:
+            return self._run_one_here() or self._wait_for_others()
+        finished = wait(self._may_be_saved(), _POLL_SECONDS, FIRST_COMPLETED).done
+        results = sorted(((self._free_child(future), future) for future in finished), key=lambda pair: pair[0].id)
+        self._start_jobs()  # Before saving, so that no child waits for the database.
+        for job, future in results:
+            self.leases.settle(job, future.result)
+        return True
+
+    def stop_children(self) -> None:
+        for child in [*self.idle, *(child for _, child in self.busy.values())]:
+            child.shutdown(kill_workers=True)
+
+    def _start_jobs(self) -> None:
+        room = self.processes - len(self.busy)
+        with self.context.database.read() as connection:
+            runnable = queue.count_runnable(connection, room, self.request)
+        if runnable <= 1 and not self.busy and not self.idle:
+            return  # Starting a child takes longer than most single jobs.
+        self.idle += [self._new_child() for _ in range(runnable - len(self.idle))]
+        for _ in range(runnable):
+            if job := self.leases.claim(self.request):
+                self._hand_over(job)
+
+    def _run_one_here(self) -> bool:
+        job = self.leases.claim(self.request)
+        if job is not None and job.attempt > 1:  # It may be what brought the last process down.
+            self._hand_over(job)
+        elif job is not None:
+            self.leases.settle(job, partial(compute, self.context, job))
+        return job is not None
+
+    def _wait_for_others(self) -> bool:
+        """The jobs that are left are held by another process, which may be dead."""
+        with self.context.database.write() as connection:
+            reaped, remaining = queue.reap(connection), progress.any_open(connection, self.request)
+        if remaining and not reaped:
+            time.sleep(_POLL_SECONDS)
+        return remaining
+
+    def _hand_over(self, job: Job) -> None:
+        child = self.idle.pop() if self.idle else self._new_child()
+        if job.kind not in self.warm:  # Processes that compile at once can corrupt numba's cache.
+            kinds.warm_up(job.kind)
+            self.warm.add(job.kind)
+        try:
+            self.busy[child.submit(_compute_in_child, job)] = (job, child)
+        except loky.BrokenProcessPool:  # It died while idle.
+            self._hand_over(job)
+
+    def _may_be_saved(self) -> list[Future[Any]]:
+        """Samples are saved in order, so that the same commands give states the same ids."""
+        first = min((job.id for job, _ in self.busy.values() if job.kind == "sample"), default=None)
+        return [future for future, (job, _) in self.busy.items() if job.kind != "sample" or job.id == first]
+
+    def _free_child(self, future: Future[Any]) -> Job:
+        job, child = self.busy.pop(future)
+        if not isinstance(future.exception(), loky.BrokenProcessPool):
+            self.idle.append(child)
+        return job
+
+    def _new_child(self) -> loky.ProcessPoolExecutor:
+        arguments = (self.context.database.url, self.context.folder, os.getpid())
+        child = loky.ProcessPoolExecutor(1, initializer=_start_child, initargs=arguments, env=_ONE_THREAD)
+        child.submit(os.getpid)  # It starts, and does its imports, while this process loads the kernels.
+        return child
+
+
+def _start_child(url: URL, folder: Path, parent: int) -> None:
+    global _child_context
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
+    threading.Thread(target=_exit_once_orphaned, args=(parent,), daemon=True).start()
+    _child_context = Context(Database(url), folder)
+
+
+def _exit_once_orphaned(parent: int) -> None:
+    while os.name != "posix" or os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def _compute_in_child(job: Job) -> Any:
+    return compute(_child_context, job)
