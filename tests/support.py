@@ -1,8 +1,14 @@
 """Helpers that tests of every package share."""
 
+import os
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
+
+from servers import find_program
 
 ROOT = Path(__file__).parents[1]
 
@@ -13,3 +19,32 @@ def shared_file(name):
     if not path.exists():
         pytest.skip(f"{name} is not beside the checkout")
     return path
+
+
+def require_program(program, package):
+    if find_program(program) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{package} is not installed: there is no {program}")
+
+
+def start_sepcat(*arguments, env=None, **options):
+    """The command in a process group of its own, so that a signal can reach its children as Ctrl-C does."""
+    command = [sys.executable, "-m", "sepcat_cli", *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.Popen(command, env=os.environ | (env or {}), text=True, process_group=0, **options)
+
+
+def results(catalogue):
+    """All that jobs store, named by content and position, since ids depend on which job finished first."""
+    member = "JOIN v_states s ON s.state_id = x.state_id"
+    queries = {
+        "states": "SELECT dataset, position, purity, verdict, method, margin, radius FROM v_states",
+        "stored": "SELECT count(*) AS states, (SELECT count(*) FROM points) AS points FROM states",
+        "hulls": "SELECT hull, version, parent_version, points, recipe FROM v_hulls",
+        "points": "SELECT * FROM v_points WHERE position % 97 = 0",
+        "alphas": f"SELECT s.dataset, s.position, x.hull, x.version, x.alpha FROM v_alphas x {member}",
+        "certificates": f"SELECT s.dataset, s.position, x.proves, x.value FROM certificates x {member}",
+        "models": "SELECT dataset, hull, version, learner, test_error, cha_error, train_states FROM v_models",
+        "predictions": f"""SELECT s.dataset, s.position, m.version, x.probability FROM v_predictions x {member}
+            JOIN v_models m ON m.model_id = x.model_id""",
+    }
+    return {name: Counter(tuple(row.values()) for row in catalogue.sql(query)) for name, query in queries.items()}

@@ -52,6 +52,10 @@ def main() -> None:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # Work goes parallel by process.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop is handled like Ctrl-C.
+    run()
+
+
+def run() -> None:
     try:
         app(prog_name="sepcat")
     except (SepcatError, OSError, MemoryError) as error:

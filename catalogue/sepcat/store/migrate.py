@@ -1,11 +1,16 @@
 """Running the Alembic migrations."""
 
+import threading
+
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
 from sepcat.errors import StorageError
 from sepcat.store.database import Database, lock_catalogue
+
+# Alembic keeps its context in module globals.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def alembic_config() -> Config:
@@ -28,7 +33,8 @@ def upgrade(database: Database) -> None:
         require_known(database, revision)
     config = alembic_config()
     config.attributes["database"] = database
-    command.upgrade(config, "head")
+    with _ONE_AT_A_TIME:
+        command.upgrade(config, "head")
 
 
 def run_migrations(database: Database) -> None:
