@@ -12,15 +12,13 @@ from sepcat.proofs.certificates import Decomposition
 from sepcat.proofs.entanglement.filters import Filtered, normal_form, on_supports
 from sepcat.proofs.separability.closed_forms import closed_form_fits
 from sepcat.proofs.separability.peeling import peel
-from sepcat.proofs.separability.terms import Fit, Terms, ample_terms, generator_for
+from sepcat.proofs.separability.terms import BRIEF, PATIENT, Fit, Terms, ample_terms, generator_for
 from sepcat.states.algebra import partial_transpose, with_white_noise
 from sepcat.states.dims import Dims
 from sepcat.verdicts import DECOMPOSITION_TOLERANCE, PPT_DECIDES_UP_TO, Effort
 
 # Up to this dA dB a fit costs less than looking at the state's structure first.
 SMALL = 16
-# Steps, and steps without progress. An ordinary state takes under ten; one with few terms to spare crawls for a while.
-BRIEF, PATIENT = (60, 8), (300, 25)
 # Eigenvalues below this count as zero in choosing how many terms to fit.
 RANK_CUTOFF = 1e-11
 # A singular state converges only with about as many terms as its rank: too few have local minima, and more crawl.

@@ -63,8 +63,11 @@ class VerdictSearch:
             yield from self._decompositions(further_fits)
             extensions = affordable_extensions(self.rho, self.dims, self.budget)
             yield from self._extensions(extensions[:EXTENSIONS_BEFORE_ASCENT])
-            yield from self._ascents()
-            yield from self._extensions(extensions[EXTENSIONS_BEFORE_ASCENT:])
+            lower_bounds = ascents(self.rho, self.dims, self.budget, self.needed_visibility)
+            yield from self._next_ascent(lower_bounds)
+            for extension in extensions[EXTENSIONS_BEFORE_ASCENT:]:
+                yield from self._extensions([extension])
+                yield from self._next_ascent(lower_bounds)
         yield from spectral_bounds(self.rho, self.dims)
 
     def _decompositions(self, fits: Fits) -> Candidates:
@@ -88,9 +91,9 @@ class VerdictSearch:
             if self._may_prove_entangled():
                 yield extension_witness(self.rho, self.dims, level, party, margin=self.needed_margin)
 
-    def _ascents(self) -> Candidates:
+    def _next_ascent(self, lower_bounds: Candidates) -> Candidates:
         if self._may_prove_separable():
-            yield next(ascents(self.rho, self.dims, self.budget, self.needed_visibility), None)
+            yield next(lower_bounds, None)
 
     def _may_prove_separable(self) -> bool:
         """The state that has to be decomposed must at least be PPT."""

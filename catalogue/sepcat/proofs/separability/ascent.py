@@ -1,7 +1,7 @@
 """The critical point from below.
 
-Minimise tr(sigma) over sums of product terms whose traceless part is that of rho: then sigma / tr(sigma) lies on the ray
-from I/n through rho, as far out as it can. The constraint is met by an augmented Lagrangian.
+Minimise tr(sigma) over sums of product terms whose traceless part is that of rho. Then sigma / tr(sigma) lies on the
+ray from I/n through rho, as far out as it can. The constraint is met by an augmented Lagrangian.
 """
 
 import math
@@ -12,49 +12,57 @@ from sepcat.arrays import ComplexArray
 from sepcat.proofs.certificates import Decomposition
 from sepcat.proofs.separability.levenberg import fit
 from sepcat.proofs.separability.newton import Descent
-from sepcat.proofs.separability.terms import Terms, ample_terms, generator_for, product_coordinates
-from sepcat.states.algebra import ball_radius
+from sepcat.proofs.separability.terms import BRIEF, Terms, ample_terms, generator_for, product_coordinates
+from sepcat.states.algebra import ball_radius, hermitian_part
 from sepcat.states.dims import Dims
 
-T = dict(first=1e-1, last=1e-5, shrink=0.1, terms=1.5, inner=0.1, damping=1.0, tol=1e-10, cap=15)
-LOG = []
+# The penalty shrinks by the factor in the middle at each update of the multiplier. Below the last, steps get short.
+FIRST_PENALTY, PENALTY_FACTOR, LAST_PENALTY = 3e-2, 0.3, 1e-5
+# The multiplier is updated once a step promises less than this share of the penalty term, or after this many steps.
+SOLVED_SHARE, STEPS_AN_UPDATE = 0.1, 15
+# With the mismatch and the promised gain both below this, the bound is good to nine digits.
+CONVERGED = 1e-10
 
 
-def ascend(
-    rho: ComplexArray, dims: Dims, steps: int, enough: float = math.inf, attempt: int = 0
-) -> Decomposition | None:
-    """A decomposition of the highest visibility that `steps` steps reach, or of the first that reaches `enough`."""
+def ascend(rho: ComplexArray, dims: Dims, steps: int, enough: float, attempt: int) -> Decomposition | None:
+    """A decomposition of the highest visibility that `steps` steps reach, or of the first that reaches `enough`.
+
+    A few ascents in a hundred end in a local optimum, so each `attempt` has its own start.
+    """
     identity = np.eye(dims.n, dtype=complex)
     direction = rho - np.trace(rho).real / dims.n * identity
-    # At this scale the least trace is about 1, whatever the state's distance from I/n.
-    scale = dims.n * -np.linalg.eigvalsh(direction)[0]
+    # Dividing by this puts the target on the boundary of the states, so its distance from I/n does not matter.
+    scale = float(dims.n * -np.linalg.eigvalsh(direction)[0])
     if not scale > 0:
         return None
     rng = generator_for(rho, 2 + attempt)
-    trace = product_coordinates(identity, dims).ravel()
-    start = Terms.random(rng, int(T["terms"] * ample_terms(dims)), dims)
-    target = product_coordinates(direction / scale + identity / dims.n, dims)
-    descent = Descent(
-        dims, Descent.rows_of(start), target, trace.copy(), trace / math.sqrt(dims.n), T["first"], T["damping"]
-    )
-    best, best_terms = math.inf, start
-    waited = 0
-    for step in range(steps):
+    start = Terms.random(rng, ample_terms(dims) * 3 // 2, dims)
+    terms = _least_trace(direction / scale + identity / dims.n, start, steps, low_enough=1 / (scale * enough))
+    return _completed(rho, terms.scaled(scale), rng)
+
+
+def _least_trace(target: ComplexArray, start: Terms, steps: int, low_enough: float) -> Terms:
+    dims = start.dims
+    trace = product_coordinates(np.eye(dims.n, dtype=complex), dims).ravel()
+    descent = Descent(start, product_coordinates(target, dims), trace, trace / math.sqrt(dims.n), FIRST_PENALTY)
+    best, least, waited = start, math.inf, 0
+    for _ in range(steps):
         promised = descent.step()
-        mismatch = descent.evaluate(descent.rows)[1]
-        error = float(np.linalg.norm(mismatch))
-        gauge = float((np.linalg.norm(descent.terms.kets_a, axis=1) ** 4).sum()) + error / ball_radius(dims.n)
-        if gauge < best:
-            best, best_terms = gauge, descent.terms
-        if best * scale * enough <= 1 or (error < T["tol"] and promised < T["tol"]):
+        error = float(np.linalg.norm(descent.mismatch))
+        # What the terms miss must be paid for with white noise.
+        paid = float(descent.terms.weights().sum()) + error / ball_radius(dims.n)
+        if paid < least:
+            best, least = descent.terms, paid
+        if least <= low_enough or max(error, promised) < CONVERGED:
             break
         waited += 1
-        if promised < max(T["inner"] * error**2 / descent.penalty, 1e-14) or waited >= T["cap"]:
-            descent.cost = descent.cost + mismatch / descent.penalty
-            descent.penalty = max(T["last"], descent.penalty * T["shrink"])
-            waited = 0
-    LOG.append(step)
-    return _completed(rho, best_terms.scaled(scale), rng)
+        if (
+            promised < max(SOLVED_SHARE * error**2 / descent.penalty, CONVERGED * LAST_PENALTY)
+            or waited == STEPS_AN_UPDATE
+        ):
+            descent.cost = descent.witness
+            descent.penalty, waited = max(LAST_PENALTY, PENALTY_FACTOR * descent.penalty), 0
+    return best
 
 
 def _completed(rho: ComplexArray, terms: Terms, rng: np.random.Generator) -> Decomposition | None:
@@ -65,9 +73,7 @@ def _completed(rho: ComplexArray, terms: Terms, rng: np.random.Generator) -> Dec
     missed_trace = np.trace(missed).real
     missed -= missed_trace / dims.n * identity
     noise = float(np.linalg.norm(missed)) / ball_radius(dims.n) + np.finfo(float).eps
-    rest = fit(missed / noise + identity / dims.n, Terms.random(rng, ample_terms(dims), dims), 60, 8)
-    # terms + noise * rest = rho + (noise - missed_trace) I/n
-    inverse = 1 + noise - missed_trace
-    if not (rest.accepted and inverse > 0):
-        return None
-    return terms.joined(rest.terms.scaled(noise)).scaled(1 / inverse).decomposition(1 / inverse)
+    rest = fit(hermitian_part(missed / noise + identity / dims.n), Terms.random(rng, ample_terms(dims), dims), *BRIEF)
+    # Now terms + noise rest = rho + (noise - missed_trace) I/n.
+    total = float(1 + noise - missed_trace)
+    return terms.joined(rest.terms.scaled(noise)).scaled(1 / total).decomposition(1 / total) if total > 0 else None

@@ -15,6 +15,8 @@ from sepcat.verdicts import DECOMPOSITION_TOLERANCE
 
 # A fit is accepted with this much to spare, so that another machine's rounding cannot fail its check.
 ACCEPTED_ERROR = 0.9 * DECOMPOSITION_TOLERANCE
+# A fit's steps, and its steps without progress. Most take under ten; one with few terms to spare crawls for a while.
+BRIEF, PATIENT = (60, 8), (300, 25)
 
 
 class Terms(NamedTuple):
@@ -46,6 +48,9 @@ class Terms(NamedTuple):
 
     def scaled(self, factor: float) -> "Terms":
         return Terms(self.kets_a * factor**0.25, self.kets_b * factor**0.25)
+
+    def weights(self) -> FloatArray:
+        return np.square(np.abs(self.kets_a)).sum(axis=1) * np.square(np.abs(self.kets_b)).sum(axis=1)
 
     def matrix(self) -> ComplexArray:
         kets = product_kets(self.kets_a, self.kets_b)
