@@ -30,8 +30,8 @@ def draw(count: int, size: int) -> ComplexArray:
 
 def plain_check(rho: ComplexArray) -> bool:
     """What users write by hand. It neither looks for rounding nor repairs anything."""
-    hermitian = np.allclose(rho, dagger(rho))
-    return hermitian and np.allclose(np.einsum("...ii", rho), 1) and np.linalg.eigvalsh(rho).min() > -1e-10
+    is_positive = np.linalg.eigvalsh(rho).min() > -1e-10
+    return all([is_positive, np.allclose(rho, dagger(rho)), np.allclose(np.einsum("...ii", rho), 1)])
 
 
 def validation_row(job: str, rho: ComplexArray, repeats: int) -> Row:

@@ -137,6 +137,15 @@ def test_several_candidates_are_listed(tmp_path, states, read):
     assert read(tmp_path / "a.npz", variable="target").source.endswith("a.npz:target")
 
 
+@pytest.mark.parametrize("dims", ["3x2", [3, 2]])
+def test_a_file_may_state_its_dims(tmp_path, states, read, dims):
+    np.savez(tmp_path / "a.npz", rho=states(1, 6), dims=dims, shots=100)
+    scipy.io.savemat(tmp_path / "a.mat", {"rho": states(1, 6), "dims": dims, "shots": 100})
+    for name in ("a.npz", "a.mat"):
+        assert read(tmp_path / name).split.shape == "3x2"
+        assert read(tmp_path / name, dims="2x3").split.shape == "2x3"
+
+
 def test_a_folder_is_read_in_natural_order(tmp_path, states, read):
     stack = states(3)
     for rho, number in zip(stack, (1, 2, 10), strict=True):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from sepcat.formats.options import EXPORT_FORMATS
 from sepcat.formats.writing import write_states
 from sepcat.states.intake import as_states
 
-FUZZ_ROUNDS = 40
+FUZZ_ROUNDS = 100
 
 
 def save_zip(path, rho):
@@ -88,7 +89,7 @@ def test_damage_gives_an_error_or_the_same_state(tmp_path, rho, read, name):
 def test_a_reader_that_dies_is_reported_and_replaced(tmp_path, rho, read):
     save_hdf5(tmp_path / "a.h5", rho)
     read(tmp_path / "a.h5")
-    child = isolation._idle[isolation.os.getpid()][-1]
+    child = isolation._idle[os.getpid()][-1]
     with isolation.open_isolated(tmp_path / "a.h5", "hdf5", "a.h5") as variables:
         child.process.kill()
         with pytest.raises(InputError, match="crashed"):
@@ -104,6 +105,7 @@ def write_oversized_files(folder):
     with (folder / "long.txt").open("w") as stream:
         stream.write("0 " * 100)
         stream.truncate(MAX_TEXT_BYTES + 1)
+    (folder / "matrix.m").write_text("{" + ",".join(["{" + ",".join(["I/2"] * 1026) + "}"] * 1026) + "}")
     (folder / "many.json").write_text("[" + "[]," * 3_000_000 + "[]]")
     (folder / "deep.json").write_text("[" * 100_000 + "]" * 100_000)
     (folder / "deeper-than-stated.json").write_text("[" * 20 + "1" + "]" * 20)
@@ -140,7 +142,7 @@ for path in sys.argv[1:]:
     except InputError as error:
         print(error)
 """
-    paths = sorted(tmp_path.iterdir())
+    paths = [*sorted(tmp_path.iterdir()), "/dev/zero"]
     messages = subprocess.check_output([sys.executable, "-c", script, *paths], text=True).splitlines()
     for path, message in zip(paths, messages, strict=True):
         assert message.startswith(str(path))

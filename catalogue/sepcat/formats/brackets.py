@@ -7,6 +7,7 @@ from sepcat.errors import InputError
 from sepcat.formats.limits import check_nesting, check_text_items
 from sepcat.formats.numbers import not_a_number, parse_number
 from sepcat.formats.tables import split_on_spaces
+from sepcat.states.cuts import check_size
 
 _BRACKET = re.compile(r"[\[\]{}]")
 _SQUARE_ROOT = re.compile(r"Sqrt\[([^\[\]]*)\]")
@@ -22,6 +23,7 @@ def parse_brackets(text: str, start: int, source: str) -> list[Any]:
     text = _SQUARE_ROOT.sub(r"sqrt(\1)", text[start:]).replace("\\\n", "").replace("...\n", " ")
     open_lists: list[list[Any]] = [[]]
     position, line, cells = 0, first_line, 0
+    closing_brackets = text.count("]") + text.count("}")
     for bracket in _BRACKET.finditer(text):
         between, place = text[position : bracket.start()], f"{source}, line {line}"
         position, line = bracket.end(), line + between.count("\n")
@@ -32,6 +34,8 @@ def parse_brackets(text: str, start: int, source: str) -> list[Any]:
             cells += len(between.split())
             check_text_items(cells, line, source)
             open_lists[-1] = _innermost(between, is_outermost=len(open_lists) == 2 and bracket[0] == "]", place=place)
+            if len(open_lists[-1]) == closing_brackets - 1:  # A square, known before its slow parse.
+                check_size(closing_brackets - 1, source)
         elif len(open_lists) > 1 and between.strip(", ;\t\n"):
             raise InputError(f"{place}: {between.strip()[:40]!r} stands between rows. Put every row in brackets.")
         if closes:

@@ -39,18 +39,12 @@ class _Reader:
             check_variable_count(len(self.variables), self.source)
 
     def _dataset(self, dataset: h5py.Dataset) -> LazyArray:
-        if dataset.is_virtual or dataset.external:
-            raise InputError(
-                f"{self.source}: the dataset {dataset.name} keeps its data in other files, which are not followed. "
-                "Copy the data into this file."
-            )
-        check_unpacked_size(dataset.nbytes, self.file_size, self.source)
-        check_loaded_size(math.prod(dataset.chunks or ()) * dataset.dtype.itemsize, self.source)
         direction = -1 if "MATLAB_class" in dataset.attrs else 1
         is_text = h5py.check_string_dtype(dataset.dtype) is not None
         is_complex = dataset.dtype.names in _PART_NAMES
 
         def read(slices: tuple[slice, ...]) -> Array:
+            self._check(dataset)
             if is_text:
                 return np.array(dataset.asstr("utf-8")[slices], str)
             block = np.asarray(dataset[slices[::direction]])
@@ -61,6 +55,16 @@ class _Reader:
         is_matlab_text = dataset.attrs.get("MATLAB_class") == b"char"
         dtype = "U1" if is_text else complex if is_complex else "V2" if is_matlab_text else dataset.dtype
         return LazyArray(dataset.shape[::direction], np.dtype(dtype), read)
+
+    def _check(self, dataset: h5py.Dataset) -> None:
+        """Done on reading, so that a dataset which is not wanted cannot spoil the file."""
+        if dataset.is_virtual or dataset.external:
+            raise InputError(
+                f"{self.source}: the dataset {dataset.name} keeps its data in other files, which are not followed. "
+                "Copy the data into this file."
+            )
+        check_unpacked_size(dataset.nbytes, self.file_size, self.source)
+        check_loaded_size(math.prod(dataset.chunks or ()) * dataset.dtype.itemsize, self.source)
 
     def _cells(self, dataset: h5py.Dataset) -> LazyArray:
         """A cell array of equal matrices is a stack."""

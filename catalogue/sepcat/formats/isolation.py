@@ -88,7 +88,7 @@ def open_isolated(path: Path, kind: str, source: str) -> Iterator[Variables]:
         listing = child.ask(kind, source, open=os.fsencode(path.resolve()))
         yield {name: LazyArray(tuple(shape), np.dtype(dtype), partial(read, name)) for name, shape, dtype in listing}
     finally:
-        if child.alive:
+        with suppress(ValueError):  # A child that has died is not kept.
             child.ask(kind, source)
             _idle[os.getpid()].append(child)
 
@@ -127,19 +127,21 @@ class _Server:
     def answer(self, request: dict[str, Any]) -> Any:
         if "open" in request:
             return self._open(Path(os.fsdecode(request["open"])), request["kind"], request["source"])
-        self._start_clock()
         if "read" in request:
+            _limit_time(self.seconds)
             return np.asarray(self.variables[request["read"]][tuple(slice(*pair) for pair in request["bounds"])])
         self.variables = {}
-        return self.stack.close()
+        self.stack.close()
+        _limit_time(0)
+        return None
 
     def _open(self, path: Path, kind: str, source: str) -> list[Any]:
-        self.seconds = BASE_SECONDS + SECONDS_PER_MIB * path.stat().st_size // MIB
-        self._start_clock()
         if kind == "mat":
             from sepcat.formats.mat_files import open_mat as opener
         else:
             from sepcat.formats.hdf5_files import open_hdf5 as opener
+        self.seconds = BASE_SECONDS + SECONDS_PER_MIB * path.stat().st_size // MIB
+        _limit_time(self.seconds)
         self.variables = self.stack.enter_context(opener(path, source))
         return [
             (name, variable.shape, variable.dtype.str)
@@ -147,12 +149,15 @@ class _Server:
             if variable.dtype.kind in "biufcU"
         ]
 
-    def _start_clock(self) -> None:
-        if sys.platform != "win32":
-            signal.setitimer(signal.ITIMER_PROF, self.seconds)  # Its signal ends the process, even inside C code.
+
+def _limit_time(seconds: int) -> None:
+    """End this process after so much more processor time, even inside C code. 0 lifts the limit."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     if sys.platform == "linux":
         import resource
 

@@ -13,7 +13,15 @@ import numpy as np
 from sepcat.arrays import Array
 from sepcat.errors import InputError
 from sepcat.formats.exports import STATE_COLUMNS, Records
-from sepcat.formats.limits import MAX_NESTING, MIB, check_nesting, check_text_size, check_variable_count, reading_as
+from sepcat.formats.limits import (
+    MAX_NESTING,
+    MIB,
+    check_nesting,
+    check_text_items,
+    check_text_size,
+    check_variable_count,
+    reading_as,
+)
 from sepcat.formats.numbers import not_a_number, parse_number
 from sepcat.formats.spool import Spool
 from sepcat.formats.variables import LazyArray, Variables
@@ -64,7 +72,7 @@ def _fields(name: str, value: Any, depth: int, source: str) -> Iterator[tuple[st
     check_nesting(depth, source)
     if isinstance(value, list) and value and all(isinstance(record, dict) for record in value):
         keys = dict.fromkeys(key for record in value for key in record)
-        check_variable_count(len(keys), source)
+        check_text_items(len(keys) * len(value), 0, source)
         value = {key: [record.get(key) for record in value] for key in keys}
     if isinstance(value, dict):
         for key, field in value.items():
@@ -87,7 +95,7 @@ def _as_array(value: Any, place: str) -> Sliceable:
         fault = error
     leaves = value if shape else [value]
     if len(shape) < 2 and all(isinstance(leaf, str | None) for leaf in leaves):
-        return np.array([(leaf or "")[:200] for leaf in leaves], str).reshape(shape)
+        return np.array([leaf or "" for leaf in leaves], object).reshape(shape)
 
     def refuse(_: tuple[slice, ...]) -> Array:
         raise fault

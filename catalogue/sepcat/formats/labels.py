@@ -12,15 +12,17 @@ def interpret_labels(values: Array, meanings: str | None, source: str) -> Array:
     """One of `CLASSES` or None for each value, given `--label-values`. The result is a flat array of objects."""
     known: dict[object, str | None] = {"": None, "nan": None, "undecided": None, **{name: name for name in CLASSES}}
     known.update(_parse_meanings(meanings) if meanings else {})
-    distinct, inverse = np.unique(values.ravel(), return_inverse=True)
-    keys = [_key(value) for value in distinct.astype(str).tolist()]
-    if unknown := [f"{key:g}" if isinstance(key, float) else repr(key) for key in keys if key not in known]:
+    given = values.ravel().tolist()
+    keys = {text: _key(text) for text in sorted(set(map(str, given)))}
+    if unknown := [
+        f"{key:g}" if isinstance(key, float) else repr(key)[:40] for key in keys.values() if key not in known
+    ]:
         raise InputError(
             f"{source}: the meaning of the label{'s' * (len(unknown) > 1)} {', '.join(unknown[:6])} is not stated. "
             "Pass --label-values, such as 1=separable,0=entangled; conventions differ, even between a paper and its "
             "data."
         )
-    return np.array([known[key] for key in keys], object)[inverse]
+    return np.array([known[keys[str(value)]] for value in given], object)
 
 
 def _parse_meanings(meanings: str) -> dict[object, str | None]:

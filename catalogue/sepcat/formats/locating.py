@@ -2,18 +2,20 @@
 
 import gzip
 import re
-import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO
 
 from sepcat.errors import InputError
-from sepcat.formats.limits import MIB, check_unpacked_size, reading_as
+from sepcat.formats.limits import MIB, check_text_size, check_unpacked_size, reading_as
+
+# The name of a column that marks text as an export.
+EXPORT_MARK = "repair_distance"
 
 _TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".dat", ".json", ".jsonl", ".m", ".wl"}
 _KIND_OF_SUFFIX = {
@@ -52,24 +54,42 @@ def locate(path: str | Path) -> Generator[Located, None, None]:
         if Path(path).is_dir():
             yield from _in_folder(Path(path))
         elif source == "-":
-            with temporary_copy(sys.stdin.buffer) as copy:
-                yield from _unpack(copy, "standard input")
+            yield from _in_pipe(sys.stdin.buffer, "standard input")
         elif Path(path).is_file():
             yield from _unpack(Path(path), source)
-        else:  # A pipe, which the libraries could not seek in, or nothing.
-            with Path(path).open("rb") as stream, temporary_copy(stream) as copy:
-                yield from _unpack(copy, source)
+        else:
+            with Path(path).open("rb") as stream:
+                yield from _in_pipe(stream, source)
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}. Check the path.") from error
 
 
 @contextmanager
-def temporary_copy(stream: IO[bytes]) -> Iterator[Path]:
+def temporary_copy(
+    stream: IO[bytes] | gzip.GzipFile, check_size: Callable[[int], None] = lambda _: None, head: bytes = b""
+) -> Iterator[Path]:
+    """A file that holds `head` and the rest of `stream`. `check_size` sees its size as it grows."""
     with tempfile.TemporaryDirectory(prefix="sepcat-") as folder:
         copy = Path(folder) / "copy"
         with copy.open("wb") as target:
-            shutil.copyfileobj(stream, target)
+            target.write(head)
+            while block := stream.read(MIB):
+                target.write(block)
+                check_size(target.tell())
         yield copy
+
+
+def _in_pipe(stream: IO[bytes], source: str) -> Iterator[Located]:
+    """The libraries need to seek, so a pipe is copied; free-form text only as far as its limit."""
+    head = stream.read(MIB)
+    is_free_text = not head.startswith(tuple(_KIND_OF_MAGIC)) and EXPORT_MARK.encode() not in head
+
+    def check_size(size: int) -> None:
+        check_text_size(size if is_free_text else 0, source)
+        check_unpacked_size(size, size, source)
+
+    with temporary_copy(stream, check_size, head) as copy:
+        yield from _unpack(copy, source)
 
 
 def _in_folder(folder: Path) -> Iterator[Located]:
@@ -147,10 +167,9 @@ def _in_archive(archive: zipfile.ZipFile, size: int, source: str) -> Iterator[Lo
 
 def _in_gzip(path: Path, source: str) -> Iterator[Located]:
     """A gzip file does not declare its size, so the limit is checked as it unpacks."""
-    with tempfile.TemporaryDirectory(prefix="sepcat-") as folder:
-        copy = Path(folder) / "copy"
-        with reading_as("gzip", source), path.open("rb") as raw, gzip.open(raw) as stream, copy.open("wb") as target:
-            while block := stream.read(MIB):
-                target.write(block)
-                check_unpacked_size(target.tell(), raw.tell(), source)
+    with path.open("rb") as raw, gzip.open(raw) as stream, ExitStack() as stack:
+        with reading_as("gzip", source):
+            copy = stack.enter_context(
+                temporary_copy(stream, lambda size: check_unpacked_size(size, raw.tell(), source))
+            )
         yield from _unpack(copy, source.removesuffix(".gz"), packed=True)

@@ -52,6 +52,8 @@ def parse_number(text: str) -> complex | None:
         return complex(text[:-1] + "j" if text.endswith("i") else text)
     except ValueError:
         text = text.strip(" \t\r\n'\"")
+    if len(text) > 2 and text.isalpha():
+        return None
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
     if not _EXPRESSION.fullmatch(text) or _DATE.fullmatch(text):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from sepcat.formats.exports import Records
 from sepcat.formats.json_files import json_records
-from sepcat.formats.locating import Located
+from sepcat.formats.locating import EXPORT_MARK, Located
 from sepcat.formats.numpy_files import open_npy, open_npz
 from sepcat.formats.options import ReadOptions
 from sepcat.formats.text_files import open_text
@@ -46,7 +46,7 @@ def streamed_records(file: Located) -> Iterator[Records] | None:
         return None
     with file.path.open(encoding="utf-8-sig", errors="replace") as stream:
         head = stream.read(_HEAD_BYTES)
-    if "repair_distance" not in head:
+    if EXPORT_MARK not in head:
         return None
     if re.match(r"\s*\[\s*\{", head):
         return json_records(file.path, file.source) if '"rho_real"' in head else None

@@ -129,12 +129,13 @@ def _header_and_rows(lines: list[_Line], source: str) -> tuple[list[str], list[_
 
 
 def _variables(header: list[str], rows: list[_Line], label_column: str | None, source: str) -> Variables:
+    check_text_items(len(header) * len(rows), 0, source)
     for row in rows:  # A line may leave out its last cells when they are empty.
         row.values.extend([None] * (len(header) - len(row.cells)))
         row.cells.extend([""] * (len(header) - len(row.cells)))
     variables: Variables = {}
     if label_column in header:
-        variables[label_column] = np.array([row.cells[header.index(label_column)] for row in rows])
+        variables[label_column] = np.array([row.cells[header.index(label_column)] for row in rows], object)
     columns = [
         column
         for column, name in enumerate(header)

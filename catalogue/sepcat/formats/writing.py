@@ -1,13 +1,13 @@
 """States to a file, with their features and any further columns. `read_states` gives the same states back."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sepcat.arrays import Array
+from sepcat.atomic import replacing
 from sepcat.errors import InputError
 from sepcat.formats.array_writers import write_hdf5, write_mat, write_npz
 from sepcat.formats.exports import checksums
@@ -69,19 +69,12 @@ def spooled(path: Path, file_format: str | None, formats: Sequence[str]) -> Iter
     name = _OTHER_NAMES.get(name, name)
     if name not in formats:
         raise InputError(f"{path}: end the file's name with one of .{', .'.join(formats)}.")
-    try:
-        target = path.resolve()
-        if target.exists() and not target.is_file():
-            raise InputError(f"{path} exists and is not a regular file. Choose another name.")
-        with tempfile.TemporaryDirectory(prefix=".sepcat-", dir=target.parent) as folder:
-            spool = Spool(Path(folder))
-            yield spool
-            if not spool.lengths:
-                raise InputError(f"{path}: there is nothing to export. Check the filters.")
-            _writer(name)(spool.folder / "export", spool)
-            (spool.folder / "export").replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror or error}). Check its folder.") from error
+    with replacing(path) as draft:
+        spool = Spool(draft.parent)
+        yield spool
+        if not spool.lengths:
+            raise InputError(f"{path}: there is nothing to export. Check the filters.")
+        _writer(name)(draft, spool)
 
 
 def _writer(name: str) -> Callable[[Path, Spool], None]:
