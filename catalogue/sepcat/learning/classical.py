@@ -11,6 +11,7 @@ from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 
 from sepcat.arrays import Array, BoolArray, FloatArray
 from sepcat.learning.learners import Learner
@@ -39,14 +40,18 @@ def fit_tree(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -
 
 def fit_boosting(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -> tuple[Forest, Settings]:
     """As fitensemble's AdaBoostM1, whose default trees have one split."""
-    learner = DecisionTreeClassifier(max_depth=1, class_weight="balanced" if balance else None)
-    fitted = AdaBoostClassifier(learner, n_estimators=TREES, random_state=seed).fit(rows, entangled)
+    settings = {"n_estimators": TREES}
+    weights = compute_sample_weight("balanced" if balance else None, entangled)
+    try:
+        fitted = AdaBoostClassifier(**settings, random_state=seed).fit(rows, entangled, sample_weight=weights)
+    except ValueError:  # No single split beats a coin, so boosting cannot start.
+        return Forest.constant(0.5), settings
     trees = fitted.estimators_
     values = [
         len(trees) * weight / 2 * np.where(_entangled_share(tree) > 0.5, 1, -1)
         for tree, weight in zip(trees, fitted.estimator_weights_, strict=False)
     ]
-    return BoostedForest(*_node_arrays(trees, values)), {"n_estimators": TREES, "max_depth": 1}
+    return BoostedForest(*_node_arrays(trees, values)), settings
 
 
 def fit_svm(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -> tuple[KernelMachine, Settings]:

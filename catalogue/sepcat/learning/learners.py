@@ -17,7 +17,7 @@ class Learner(StrEnum):
     def description(self) -> str:
         return {
             Learner.BCHA: "the paper's method: 100 bagged trees vote on the Gell-Mann features and alpha",
-            Learner.INVARIANT: "the most accurate: small networks on alpha and local-unitary invariants, calibrated",
+            Learner.INVARIANT: "the most accurate: logistic regression on alpha and local-unitary invariants",
             Learner.BAGGING: "a baseline without alpha: 100 bagged trees",
             Learner.BOOSTING: "a baseline without alpha: 100 boosted stumps",
             Learner.SVM: "a baseline without alpha: a support vector machine with an RBF kernel",

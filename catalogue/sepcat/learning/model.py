@@ -65,9 +65,12 @@ class Model:
     def from_bytes(cls, payload: bytes) -> "Model":
         with refusing_damage("the model"):
             stream = zlib.decompressobj()
-            content = unpack(stream.decompress(payload, MAX_MODEL_BYTES))
-            if not stream.eof or content["format"] != _FORMAT:
-                raise ValueError("it is cut short, or of another format")
+            packed = stream.decompress(payload, MAX_MODEL_BYTES)
+            if not stream.eof:
+                raise ValueError("it is cut short or too large")
+            content = unpack(packed)
+            if content["format"] != _FORMAT:
+                raise ValueError("it is of another format")
             learner, dims = Learner(content["learner"]), as_dims(content["dims"])
             # Writable copies, as after training, so that the tree kernel has one signature.
             scorer = SCORERS[content["scorer"]](**{name: np.array(array) for name, array in content["arrays"].items()})

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from sepcat.errors import InputError
 from sepcat.hulls.hull import Hull
-from sepcat.learning.inputs import as_stack
 from sepcat.learning.model import Model, Prediction, refusing_damage
 from sepcat.packing import pack, unpack
+from sepcat.states.intake import as_states
 
 _FORMAT = "sepcat predictor 1"
 
@@ -27,10 +27,10 @@ class Predictor:
 
     def predict(self, rhos: ArrayLike) -> Prediction:
         """From one density matrix or a stack, in kron(A, B) order."""
-        stack = as_stack(rhos, self.model.dims)
+        stack = as_states(rhos, self.model.dims)[0].rho
         if self.hull is None or not self.model.learner.uses_alpha:
             return self.model.predict(stack)
-        return self.model.predict(stack, self.hull.alpha(stack))
+        return self.model.predict(stack, self.hull.solve(stack).alpha)
 
     def save(self, path: str | Path) -> None:
         kets = None if self.hull is None else [self.hull.kets_a, self.hull.kets_b]

@@ -99,30 +99,23 @@ class KernelMachine:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    """One hidden layer of tanh units. Inputs are first held to the range that training saw."""
+class Linear:
+    """The log-odds are linear in the row, which is first held to the range that training saw."""
 
-    low: FloatArray  # (width,)
-    high: FloatArray  # (width,)
-    hidden_weights: FloatArray  # (width, units)
-    hidden_bias: FloatArray  # (units,)
-    weights: FloatArray  # (units,)
+    low: FloatArray
+    high: FloatArray
+    weights: FloatArray
     bias: FloatArray  # Shape ().
 
-    def log_odds(self, rows: FloatArray) -> FloatArray:
-        hidden = np.tanh(rows.clip(self.low, self.high) @ self.hidden_weights + self.hidden_bias)
-        return hidden @ self.weights + self.bias
-
     def probability(self, rows: FloatArray) -> FloatArray:
-        return logistic(self.log_odds(rows))
+        return logistic((rows.clip(self.low, self.high) * self.weights).sum(axis=1) + self.bias)
 
     def check(self, width: int) -> None:
-        units = len(self.weights)
-        _require_layout(self, [(width,), (width,), (width, units), (units,), (units,), ()], [np.float64] * 6)
+        _require_layout(self, [(width,), (width,), (width,), ()], [np.float64] * 4)
 
 
-Scorer = Forest | KernelMachine | Network
-SCORERS = {kind.__name__: kind for kind in (Forest, BoostedForest, KernelMachine, Network)}
+Scorer = Forest | KernelMachine | Linear
+SCORERS = {kind.__name__: kind for kind in (Forest, BoostedForest, KernelMachine, Linear)}
 
 
 def _require_layout(scorer: Scorer, shapes: list[tuple[int, ...]], dtypes: list[type]) -> None:

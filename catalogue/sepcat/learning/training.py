@@ -76,11 +76,11 @@ def train(
     rows = np.concatenate([learner_rows(learner, stack[part], values[part], dims) for part in parts])
     small_seed = int(as_generator(seed).integers(2**31))  # scikit-learn takes no more than 32 bits.
     if learner is Learner.INVARIANT:
-        from sepcat.learning.networks import fit_networks
+        from sepcat.learning.regression import fit_invariant
 
-        network, settings = fit_networks(rows, labels, share, small_seed)
+        linear, settings = fit_invariant(rows, labels, share, small_seed)
         # With calibrated probabilities, this threshold is the one that minimises the balanced error.
-        return Model(learner, dims, parameters | settings, network, threshold=share if balance else 0.5)
+        return Model(learner, dims, parameters | settings, linear, threshold=share if balance else 0.5)
 
     from sepcat.learning.classical import FITTERS
 

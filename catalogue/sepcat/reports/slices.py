@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sepcat.arrays import ComplexArray, FloatArray
+from sepcat.arrays import Array, ComplexArray, FloatArray
 from sepcat.errors import InputError
 from sepcat.hulls.hull import Hull
 from sepcat.states.algebra import min_pt_eigenvalue
 from sepcat.states.dims import Dims
-from sepcat.states.gellmann import features
 from sepcat.verdicts import PPT_DECIDES_UP_TO, Effort
 
 MIN_RAYS, MAX_RAYS = 8, 3600
@@ -29,6 +28,7 @@ class Slice:
     separable: FloatArray  # Proved from inside, and exact when PPT decides.
     hull: FloatArray | None
     extendible: dict[int, FloatArray]  # By k.
+    bosonic: bool = False  # Past a qubit B, `extendible` holds the smaller sets with a bosonic extension.
 
 
 def slice_through(
@@ -54,10 +54,10 @@ def slice_through(
     steps = np.tensordot(directions, axes, 1)
 
     # I/n + r step loses positivity where r times the step's least eigenvalue is -1/n.
-    states = -1 / (dims.n * np.linalg.eigvalsh(steps)[:, 0])
+    states: Array = -1 / (dims.n * np.linalg.eigvalsh(steps)[:, 0])
     ppt = np.minimum(states, -1 / (dims.n * min_pt_eigenvalue(steps, dims)))
     # Every other boundary is a visibility of the last state on the ray.
-    rim = centre + states[:, None, None] * steps
+    rim: Array = centre + states[:, None, None] * steps
     return Slice(
         directions,
         points,
@@ -65,23 +65,23 @@ def slice_through(
         ppt,
         separable=ppt if dims.n <= PPT_DECIDES_UP_TO else states * _separable_visibilities(rim, dims),
         hull=None if hull is None else states * hull.solve(rim).alpha,
-        extendible={k: states * [extendible_visibility(rho, dims, k) for rho in rim] for k in extensions},
+        extendible={k: states * [extendible_visibility(rho, dims, k, bosonic=True) for rho in rim] for k in extensions},
+        bosonic=dims.b > 2,
     )
 
 
 def figure_3_coordinate(rhos: ComplexArray, dims: Dims) -> FloatArray:
-    """The paper's x_1: tr(rho H_1) for two qubits, and otherwise the Gell-Mann feature that is its tr(rho P_1)."""
-    if dims.n == 4:
-        return (rhos[..., 0, 0] - rhos[..., 1, 1]).real / np.sqrt(2)
-    return features(rhos)[..., dims.n * (dims.n - 1)]
+    """The paper's x_1: tr(rho H_1) for two qubits, and otherwise tr(rho P_1)."""
+    scale = 1 / np.sqrt(2) if dims.n == 4 else np.sqrt(3) / 2
+    return scale * (rhos[..., 0, 0] - rhos[..., 1, 1]).real
 
 
 def _plane(first: ComplexArray, second: ComplexArray) -> tuple[ComplexArray, FloatArray]:
     """Orthonormal axes, of shape (2, n, n), for the span of two traceless matrices, and their coordinates."""
-    length = np.linalg.norm(first)
+    length = float(np.linalg.norm(first))
     along = np.vdot(first, second).real / max(length, _LEAST_DISTANCE)
     rest = second - along * first / max(length, _LEAST_DISTANCE)
-    across = np.linalg.norm(rest)
+    across = float(np.linalg.norm(rest))
     if min(length, across) < _LEAST_DISTANCE:
         raise InputError("the two states lie on one line with I/n, so they span no plane. Choose another state.")
     return np.stack([first / length, rest / across]), np.array([[length, 0], [along, across]])

@@ -35,7 +35,8 @@ def alpha_distribution_plot(alphas: ArrayLike, verdicts: Sequence[str] | ArrayLi
     edges = _edges(values)
     figure = style.new_figure(title)
     axes = style.label_axes(figure.add_subplot(), "alpha", "states")
-    entries, sizes = [], []
+    entries: list[tuple[Any, str]] = []
+    sizes = []
     for verdict, (colour, hatch) in _VERDICT_LOOKS.items():
         group = values[names == verdict]
         if len(group):

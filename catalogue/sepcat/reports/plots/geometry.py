@@ -26,7 +26,12 @@ def slice_plot(section: Slice, *, labels: tuple[str, str] = ("first", "second"),
     entries: list[tuple[Any, str]] = [(outline(section.states, edgecolor=style.INK, linewidth=1.6), "states")]
     for index, (k, radii) in enumerate(sorted(section.extendible.items())):
         colour, dashes = _EXTENDIBLE_LOOKS[index % len(_EXTENDIBLE_LOOKS)]
-        entries.append((outline(radii, edgecolor=colour, linestyle=dashes), f"{k}-extendible"))
+        entries.append(
+            (
+                outline(radii, edgecolor=colour, linestyle=dashes),
+                f"{k}-extendible{' (bosonic)' if section.bosonic else ''}",
+            )
+        )
     entries.append((outline(section.ppt, edgecolor=style.VERMILION, linestyle=style.DASHES[1]), "PPT"))
     separable = outline(section.separable, edgecolor=style.BLUE, facecolor=style.SHADE, linewidth=0.7, zorder=0.8)
     entries.append((separable, "proved separable"))
@@ -55,7 +60,8 @@ def projection_plot(outlines: Mapping[str, ArrayLike], *, x_label: str, y_label:
 
 
 def _outline(axes: Axes, points: ArrayLike, **look: Any) -> Polygon:
-    polygon = Polygon(np.asarray(points, float), **{"facecolor": "none", "linewidth": 1.3} | look)
+    polygon = Polygon(np.asarray(points, float), facecolor="none", linewidth=1.3)
+    polygon.set(**look)
     axes.add_patch(polygon)
     axes.autoscale_view()
     return polygon

@@ -1,4 +1,4 @@
-"""The look that every picture shares. Series differ in marker and dash as well as colour, so grey print loses nothing."""
+"""The look that every picture shares. Markers and dashes repeat what colour says, so grey print loses nothing."""
 
 from typing import Any
 
