@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -132,7 +131,7 @@ def _row(checked: "Checked", bounding: CriticalMethod | None, settings: bool) ->
     if settings:
         row["settings"] = checked.settings()
     if bounding == CriticalMethod.ITERATIVE:
-        row["history"] = [asdict(each) for each in getattr(checked.result.critical, "history", ())]
+        row["history"] = [each._asdict() for each in getattr(checked.result.critical, "history", ())]
     return row
 
 
