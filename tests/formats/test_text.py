@@ -176,6 +176,7 @@ def test_standard_input(monkeypatch, read):
         (CSV.replace("-0.02", "(0.02)"), r"line 3: '\(0.02\)' is not a number"),
         ("1,0,0,0\n#DIV/0!,1,0,0\n0,0,1,0", "line 2: '#DIV/0!' is not a number"),
         (SPELLINGS["json pairs"].replace("-0.2]", "null]"), "the state holds NaN"),
+        ("0.6 0 abc 0 0.8", "'abc' is not a number"),
         ("", "no numbers"),
         (SPELLINGS["python"][:-9], "never closed"),
         (SPELLINGS["matlab"].replace("];", "]';"), "arithmetic"),

@@ -141,6 +141,9 @@ def _variables(header: list[str], rows: list[_Line], label_column: str | None, s
         for column, name in enumerate(header)
         if name != label_column and name.lower() not in _OTHER_COLUMNS and _holds_numbers(rows, column)
     ]
+    # An unnamed column of text amid the numbers is damage, and is kept so that it is reported.
+    amid = range(min(columns, default=0), max(columns, default=0))
+    columns = sorted({*columns, *(one for one in amid if not header[one] and any(row.cells[one] for row in rows))})
     values = [[row.values[column] for column in columns] for row in rows]
     for row, numbers in zip(rows, values, strict=True):
         if None in numbers:

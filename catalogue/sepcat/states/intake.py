@@ -91,7 +91,7 @@ def as_states_by_cut(
     dims: DimsLike | None = None,
     *,
     cut: str | None = None,
-    trace_out: Sequence[int] = (),
+    trace_out: Sequence[int] | int = (),
     uncertainty: float | None = None,
     exact: bool = False,
     repair: bool = False,
@@ -106,6 +106,8 @@ def as_states_by_cut(
     """
     if form not in (None, "matrices", "kets", "flat", "pauli"):
         raise InputError(f"form {form!r} must be matrices, kets, flat or pauli.")
+    if not isinstance(cut, str | None):
+        raise InputError(f"the cut {cut!r} must be text, such as '0,1:2'.")
     subsystems = None if dims is None else parse_subsystems(dims)
     given = unwrap(obj, subsystems, source)
     array, subsystems, form = given.array, subsystems or given.subsystems, given.form or form
@@ -121,7 +123,7 @@ def as_states_by_cut(
         single = not layout.index_axes and not is_stack_of_one
 
     assert subsystems is not None
-    plan = plan_cuts(subsystems, cut, tuple(trace_out))
+    plan = plan_cuts(subsystems, cut, (trace_out,) if isinstance(trace_out, int) else tuple(trace_out))
     intake = Intake(source, plan, stated_uncertainty(uncertainty, exact), repair, on_invalid, single)
     parts, start = [], 0
     for block in blocks:

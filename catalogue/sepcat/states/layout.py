@@ -190,6 +190,8 @@ def _describe(layout: Layout) -> str:
 def _why_no_layout(array: Sliceable, size: int | None, form: str | None, source: str) -> str:
     shape = array.shape
     lengths = [length for length in shape if length > 1]
+    if not lengths:
+        return "this is a single value, not a density matrix or a ket. Check that it is the right file or variable."
     if form == "pauli":
         return (
             f"an array of shape {shape} is not a Pauli table. Give all 4x4 expectations in the order I, X, Y, Z "
@@ -199,7 +201,8 @@ def _why_no_layout(array: Sliceable, size: int | None, form: str | None, source:
         for length, hint in ((size**2 - 1, "gellmann and --ordering"), (size**2, "flat")):
             if length in lengths and lengths != [length, length]:
                 return f"an array of shape {shape} has an axis of {length}. If that holds a state, pass --form {hint}."
-    own = _readings(array, [axis for axis, length in enumerate(shape) if length > 1], form, "first")
+    axes = [axis for axis, length in enumerate(shape) if length > 1]
+    own = _readings(array, axes, form or "matrices", "first") or _readings(array, axes, form, "first")
     if own and (own[0].form != "kets" or not own[0].index_axes):
         found = own[0].size
         if not _is_composite(found):
@@ -207,7 +210,7 @@ def _why_no_layout(array: Sliceable, size: int | None, form: str | None, source:
         what = f"a ket of length {found}" if own[0].form == "kets" else f"a {found}x{found} matrix"
         if size not in (None, found):
             return f"--dims describes a {size}x{size} matrix, but this holds {what}. Check --dims."
-    check_size(min(lengths, default=0), source)
+    check_size(min(lengths), source)
     return (
         f"an array of shape {shape} holds neither square matrices nor kets of unit length"
         f"{f' that match --dims (n = {size})' if size else ''}. Check for a missing row or column. "
