@@ -65,7 +65,12 @@ def iterative_row() -> Row:
     tiles, found = family_state("tiles"), []
     ours = milliseconds(lambda: found.append(iterate_critical_point(tiles, DIMS)))
     passed = next((entry.number for entry in found[0].history if entry.alpha > 0.8648), "never")
-    return {"job": "Appendix E on Tiles", "ours_ms": ours, "alpha": f"{found[0].alpha:.7f}", "passes 0.8648 in round": passed}
+    return {
+        "job": "Appendix E on Tiles",
+        "ours_ms": ours,
+        "alpha": f"{found[0].alpha:.7f}",
+        "passes 0.8648 in round": passed,
+    }
 
 
 def run(quick: bool) -> list[Row]:

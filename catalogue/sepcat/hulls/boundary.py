@@ -32,5 +32,7 @@ def allot_points(
     boundary = np.flatnonzero((alpha < 1) & ~entangled)
     queue = boundary[np.argsort(-alpha[boundary], kind="stable")]
     allowances = np.zeros(len(alpha), np.int64)
-    allowances[queue] = per_state if budget is None else np.clip(budget - per_state * np.arange(len(queue)), 0, per_state)
+    allowances[queue] = (
+        per_state if budget is None else np.clip(budget - per_state * np.arange(len(queue)), 0, per_state)
+    )
     return allowances

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from sepcat.arrays import Array, ComplexArray, FloatArray
-from sepcat.states.algebra import projector, realign
+from sepcat.states.algebra import hermitian_part, projector, realign
 from sepcat.states.dims import Dims
 from sepcat.states.gellmann import features
 
@@ -54,6 +54,6 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
 @cache
 def _readers(size: int) -> ComplexArray:
     """The matrix that takes a flattened Hermitian matrix to its trace and its features."""
-    units = np.eye(size * size).reshape(-1, size, size)
-    symmetric, antisymmetric = (units + units.swapaxes(1, 2)) / 2, (units - units.swapaxes(1, 2)) / 2j
-    return np.column_stack([np.eye(size).ravel(), features(symmetric + 0j) + 1j * features(antisymmetric)])
+    units = np.eye(size * size, dtype=complex).reshape(-1, size, size)
+    real, imaginary = features(hermitian_part(units)), features(hermitian_part(-1j * units))
+    return np.column_stack([np.eye(size).ravel(), real + 1j * imaginary])

@@ -1,6 +1,7 @@
 """The alpha LP by column generation: minimise sum(weights) subject to sum(weights_i point_i) = target, weights >= 0.
 
-Each state is solved by itself from start to finish, so its result cannot depend on the rest of its batch.
+The least sum is the gauge of the target, 1 / alpha. Each state is solved by itself from start to finish, so its result
+cannot depend on the rest of its batch.
 """
 
 import math
@@ -13,14 +14,13 @@ from sepcat.hulls.coordinates import BLOCK
 from sepcat.hulls.lanes import step
 from sepcat.hulls.pricing import admit, build_column, scan
 from sepcat.hulls.simplex import (
-    EMPTY,
     dot,
     edge_length,
     pivot_to_optimum,
     place_of_largest,
     primal_residual,
+    refine,
     refine_dual,
-    refine_weights,
     replace_column,
     rescore,
 )
@@ -28,21 +28,25 @@ from sepcat.hulls.solutions import ABSENT
 from sepcat.hulls.workspace import Basis, Points, Pricing, WorkingSet
 from sepcat.jit import kernel
 
-# Targets have length 1, so these are all relative.
-# A point may score this much at the optimum, which bounds the error of alpha. The second allows for rounding in a long dual.
+# Targets have length 1, so the tolerances are relative.
+# A point may score this much at the optimum, which bounds the error of alpha. A long dual adds its own rounding.
 SCORE_TOLERANCE, SCORE_ROUNDING = 1e-11, 4e-15
 # A solution must meet its equations and its dual bound this closely.
 RESIDUAL_TOLERANCE, GAP_TOLERANCE = 3e-11, 2e-10
 # Each starting weight is raised by about this much, which breaks the ties that make a simplex method cycle.
 PERTURBATION = 1e-13
-# A target this far from every mixture's direction is outside the cone of the hull.
+# A target that needs this much of the artificials is outside the cone of the hull's points.
 OUTSIDE_CONE = 1e-9
 # The cost of an artificial: first above nearly every hull's duals, then above those of a very thin hull.
 PENALTY, HIGH_PENALTY = 1e3, 1e7
-# B^-1 is rebuilt once the dual that it updates is this wrong, for its length.
-DRIFT_TOLERANCE = 1e-9
+# The dual must meet its equations to this share of its length, within this many steps of refinement.
+DUAL_TOLERANCE, REFINEMENTS = 1e-12, 20
+# The share of past duals in the one that prices the hull, while violators abound. It damps their swings.
+SMOOTHING = 0.5
+# A dual that shrinks by this factor has just lost the penalty of its artificials, and its past is forgotten.
+COLLAPSE = 1.5
 ROUNDS_A_ROW = 20
-# After a failed check, the next attempt rebuilds B^-1 and goes on from the same basis.
+# After a failed check, the next attempt rebuilds B^-1 and pivots carefully.
 ATTEMPTS = 3
 
 
@@ -53,19 +57,33 @@ def artificial(row: int, negative: bool) -> int:
 
 
 @step
-def install(points: Points, basis: Basis, pricing: Pricing, members: IntArray) -> bool:
-    """Build B^-1 by pivoting the hull points among `members` into a basis of artificials. False if they are dependent."""
+def all_points(members: IntArray) -> bool:
+    others = 0
+    for member in members:
+        others += member < 0
+    return others == 0
+
+
+@step
+def perturb_weights(basis: Basis) -> None:
     for slot in range(basis.rows):
-        for row in range(basis.rows):
-            basis.columns[slot, row] = basis.inverse[slot, row] = 0.0
+        scatter = slot * slot * math.pi % 1.0
+        basis.weights[slot] = max(basis.weights[slot], 0.0) + PERTURBATION * (0.5 + scatter)
+
+
+@step
+def install(points: Points, basis: Basis, pricing: Pricing, members: IntArray) -> bool:
+    """Build B^-1 by pivoting the hull points among `members` into the identity. False unless the basis is feasible."""
+    for place in range(len(basis.memory)):
+        basis.memory[place] = 0.0
+    for slot in range(basis.rows):
+        basis.members[slot] = ABSENT
         basis.columns[slot, slot] = basis.inverse[slot, slot] = 1.0
-        basis.members[slot], basis.weights[slot], basis.dual[slot] = ABSENT, 0.0, 0.0
     for member in members:
         if member < ABSENT:
-            code = ABSENT - 1 - member
-            row = code // 2
+            row = (ABSENT - 1 - member) // 2
             basis.members[row] = member
-            basis.columns[row, row] = basis.inverse[row, row] = -1.0 if code % 2 else 1.0
+            basis.columns[row, row] = basis.inverse[row, row] = 1.0 if member == artificial(row, False) else -1.0
     for member in members:
         if member >= 0:
             build_column(points, pricing, member, basis.entering)
@@ -76,14 +94,13 @@ def install(points: Points, basis: Basis, pricing: Pricing, members: IntArray) -
             if slot < 0:
                 return False
             replace_column(basis, slot, member, 1.0)
-    refine_weights(basis)
-    refine_weights(basis)
-    for slot in range(basis.rows):
-        if basis.members[slot] == ABSENT or not basis.weights[slot] > -OUTSIDE_CONE:
+    for member in basis.members:
+        if member == ABSENT:
             return False
-    for slot in range(basis.rows):
-        basis.weights[slot] = max(basis.weights[slot], 0.0) + PERTURBATION * (1.0 + math.sin(slot * slot) / 2)
-    return True
+    for _ in range(2):
+        refine(basis, basis.weights, basis.target)
+    perturb_weights(basis)
+    return primal_residual(basis, basis.weights, basis.target) < RESIDUAL_TOLERANCE
 
 
 @step
@@ -94,33 +111,48 @@ def hold(members: IntArray, pricing: Pricing, held: bool) -> None:
 
 
 @step
+def settle_dual(basis: Basis) -> bool:
+    """Refine the dual until it meets its equations. False if B^-1 is too worn to get it there."""
+    for _ in range(REFINEMENTS):
+        residual = refine_dual(basis)
+        if residual < DUAL_TOLERANCE * (1 + math.sqrt(dot(basis.dual, 0, basis.dual))):
+            return True
+    return False
+
+
+@step
 def optimise(
-    points: Points, basis: Basis, working: WorkingSet, pricing: Pricing, cost: float, penalty: float, priced: int
+    points: Points, basis: Basis, working: WorkingSet, pricing: Pricing, cost: float, priced: int, careful: bool
 ) -> bool:
-    """Alternate pricing and pivoting until no hull point violates the facet. The first `priced` are known not to, yet."""
-    for slot in range(basis.rows):
-        basis.costs[slot] = cost if basis.members[slot] >= 0 else penalty
-    block = 0
+    """Price and pivot until no point violates the facet. The first `priced` are known not to at the start."""
+    block, violators, last_length = 0, 0, math.inf
     for _ in range(ROUNDS_A_ROW * basis.rows):
-        basis.stats[2] += 1
-        refine_dual(basis)
-        length = math.sqrt(dot(basis.dual, 0, basis.dual))
-        if not refine_dual(basis) < DRIFT_TOLERANCE * (1 + length):
+        if not settle_dual(basis):
             return False
+        length = math.sqrt(dot(basis.dual, 0, basis.dual))
         tolerance = SCORE_TOLERANCE + SCORE_ROUNDING * length
         highest = rescore(basis, working, cost)
-        if priced:
-            first = priced // BLOCK
-            violators, block = scan(points, basis, pricing, cost, tolerance, first, len(points.table) - first)
-            if violators == 0:
-                return True
-            priced = 0
+
+        past = SMOOTHING if violators > basis.rows and last_length < COLLAPSE * length else 0.0
+        for row in range(basis.rows):
+            basis.smoothed[row] = past * basis.smoothed[row] + (1 - past) * basis.dual[row]
+        last_length = length
+
+        first_new = priced // BLOCK
+        if (
+            first_new
+            and scan(points, basis, pricing, cost, tolerance, first_new, len(points.table) - first_new)[0] == 0
+        ):
+            return True
+        priced = 0
         violators, block = scan(points, basis, pricing, cost, tolerance, block, len(points.table))
-        if violators == 0 and highest <= 2 * tolerance:
+        if past == 0 and violators == 0 and highest <= 2 * tolerance:
             return True
         admit(points, basis, working, pricing, cost)
-        if pivot_to_optimum(basis, working, cost, tolerance) == 0:
-            return False
+        if pivot_to_optimum(basis, working, cost, tolerance, careful) == 0:
+            if past == 0:
+                return False
+            violators = 0
     return False
 
 
@@ -129,55 +161,65 @@ def mixture_weights(basis: Basis, weights: FloatArray) -> float:
     """Copy out the weights of the basis's hull points, and return how far their mixture is from the target."""
     for slot in range(basis.rows):
         weights[slot] = max(basis.weights[slot], 0.0) if basis.members[slot] >= 0 else 0.0
-    return primal_residual(basis, weights)
+    return primal_residual(basis, weights, basis.target)
 
 
 @step
 def checked_gauge(basis: Basis, weights: FloatArray) -> float:
-    """sum(weights), or NaN unless they reach the target and meet the dual bound."""
-    # Taking the perturbation out is exact unless it turns a degenerate weight negative.
+    """Set `weights` and return their sum, or NaN unless they reach the target and meet the dual bound."""
+    # Refinement takes the perturbation out, which is better unless it turns a degenerate weight negative.
     residual = mixture_weights(basis, weights)
-    refine_weights(basis)
-    if mixture_weights(basis, basis.overlap) < residual:
+    refine(basis, basis.weights, basis.target)
+    if mixture_weights(basis, basis.direction) < residual:
         residual = mixture_weights(basis, weights)
     gauge = 0.0
     for slot in range(basis.rows):
         gauge += weights[slot]
-        basis.weights[slot] = max(basis.weights[slot], 0.0) + PERTURBATION * (1.0 + math.sin(slot * slot) / 2)
     gap = abs(gauge - dot(basis.target, 0, basis.dual))
-    basis.stats[5], basis.stats[6] = residual, gap
     return gauge if residual < RESIDUAL_TOLERANCE and gap < GAP_TOLERANCE * gauge else math.nan
 
 
 @step
 def solve_state(
-    points: Points, basis: Basis, working: WorkingSet, pricing: Pricing, members: IntArray, priced: int, weights: FloatArray
+    points: Points,
+    basis: Basis,
+    working: WorkingSet,
+    pricing: Pricing,
+    members: IntArray,
+    weights: FloatArray,
+    priced: int,
+    careful: bool,
 ) -> float:
-    """The gauge of the basis's target: infinite outside the hull's cone, and NaN if a check fails."""
-    for member in members:
-        if member < 0:
-            priced = 0
+    """The gauge of the basis's target: infinite outside the cone of the hull's points, and NaN if a check fails."""
     if not install(points, basis, pricing, members):
         for row in range(basis.rows):
             members[row] = artificial(row, basis.target[row] < 0)
         install(points, basis, pricing, members)
+    if not all_points(members):  # The dual then depends on the penalty, so earlier pricing may not hold for it.
         priced = 0
+    for slot in range(len(working.positions)):
+        working.positions[slot], working.lengths[slot] = ABSENT, 1.0
     hold(basis.members, pricing, True)
-    for cost, penalty in ((1.0, basis.tune[0]), (0.0, 1.0), (1.0, HIGH_PENALTY)):
-        if not optimise(points, basis, working, pricing, cost, penalty, priced):
+
+    # If the first stage keeps an artificial, the second asks whether any mixture does without, and the third finds it.
+    for cost, penalty in ((1.0, PENALTY), (0.0, 1.0), (1.0, HIGH_PENALTY)):
+        for slot in range(basis.rows):
+            basis.costs[slot] = cost if basis.members[slot] >= 0 else penalty
+        if not optimise(points, basis, working, pricing, cost, priced, careful):
             break
-        priced = 0
-        if cost > 0:
-            gauge = checked_gauge(basis, weights)
-            if gauge > 0:
-                return gauge
-        elif dot(basis.target, 0, basis.dual) > OUTSIDE_CONE:  # The dual is Farkas's certificate.
-            return math.inf
+        if cost == 0:
+            if dot(basis.target, 0, basis.dual) > OUTSIDE_CONE:  # The dual is Farkas's certificate.
+                return math.inf
+            continue
+        gauge = checked_gauge(basis, weights)
+        if gauge > 0 or all_points(basis.members):
+            return gauge
+        perturb_weights(basis)
     return math.nan
 
 
 def _compile(fingerprint: int) -> Callable[..., int]:
-    """Numba's cache misses edits to the steps in other files, but it is keyed on a closure's values."""
+    """Numba's cache misses edits to steps in other files. It is keyed on a closure's values, so theirs go in one."""
 
     @kernel
     def solve_states(
@@ -186,21 +228,30 @@ def _compile(fingerprint: int) -> Callable[..., int]:
         working: WorkingSet,
         pricing: Pricing,
         targets: FloatArray,
-        priced: int,
+        priced: IntArray,
         members: IntArray,
         weights: FloatArray,
         gauges: FloatArray,
     ) -> int:
-        """Solve each target from its row of `members`, and leave there the final basis that `weights` goes with."""
+        """Solve each target from its row of `members`, and leave there the final basis that `weights` goes with.
+
+        `priced` says how many of the first points are known not to violate each starting basis.
+        """
         for state in range(len(targets)):
             for row in range(basis.rows):
                 basis.target[row] = targets[state, row]
             for attempt in range(ATTEMPTS):
-                basis.stats[7] += 1
-                for slot in range(len(working.positions)):
-                    working.positions[slot], working.lengths[slot] = ABSENT, 1.0
-                known = 0 if attempt else priced
-                gauges[state] = solve_state(points, basis, working, pricing, members[state], known, weights[state])
+                again = attempt > 0
+                gauges[state] = solve_state(
+                    points,
+                    basis,
+                    working,
+                    pricing,
+                    members[state],
+                    weights[state],
+                    0 if again else priced[state],
+                    again,
+                )
                 for slot in range(basis.rows):
                     members[state, slot] = basis.members[slot]
                 hold(basis.members, pricing, False)
@@ -212,4 +263,5 @@ def _compile(fingerprint: int) -> Callable[..., int]:
     return solve_states
 
 
-solve_states = _compile(zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")) if path.stem in "lanes simplex pricing workspace coordinates")))
+_STEP_FILES = ("coordinates.py", "lanes.py", "pricing.py", "simplex.py", "workspace.py")
+solve_states = _compile(zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _STEP_FILES)))

@@ -134,6 +134,6 @@ def _unit_rows(rows: ComplexArray, name: str) -> ComplexArray:
 
 def _read_only(array: Array, dtype: type) -> Array:
     """Mapped and owned arrays must look alike, or numba compiles the solver once for each."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: Array = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

@@ -52,7 +52,11 @@ def iterate_critical_point(rho: ComplexArray, dims: Dims, *, seed: int = 0, max_
         solution = hull.solve(rho[None], start)
         if not solution.failed[0]:  # After a failure, the last facet gets new neighbours.
             kept = solution.positions_in_use()
-            alpha, corners, start = float(solution.alpha[0]), (hull.kets_a[kept], hull.kets_b[kept]), solution.pruned(kept)
+            alpha, corners, start = (
+                float(solution.alpha[0]),
+                (hull.kets_a[kept], hull.kets_b[kept]),
+                solution.pruned(kept),
+            )
         history.append(Round(number, epsilon, len(hull), alpha))
         if len(corners[0]) == 0 or _settled(history):
             break

@@ -1,8 +1,8 @@
 """Fixed-width vectors of floats for numba kernels.
 
 LLVM's loop vectoriser keeps no running sums in registers across an outer loop, which is where the solver spends its
-time. These few operations say so directly. They name no instruction set: LLVM splits a vector over the registers it has.
-Offsets count elements from the start of a C-contiguous array and are not checked.
+time. These few operations say so directly. They name no instruction set: LLVM splits a vector over whatever registers
+the machine has. Offsets count elements from the start of a C-contiguous array and are not checked.
 """
 
 import operator
@@ -22,8 +22,13 @@ _INDEX = ir.IntType(32)
 
 def step(function: Function) -> Function:
     """A part of a kernel, which only compiled code calls. It allocates nothing, so it counts no references."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", _nrt=False, **wrappers)(function))
+    bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", **bare)(function))
+
+
+def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """`definition` takes numba's typing context and the argument types. It returns a signature and a code generator."""
+    return intrinsic(prefer_literal=True)(definition)
 
 
 class Lanes(types.Type):
@@ -38,26 +43,41 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.width))
 
 
-@intrinsic(prefer_literal=True)
+@operation
 def load(_typing: Any, array: Any, offset: Any, width: Any) -> Any:
     """`width` neighbouring elements. The width is a constant."""
     lanes = Lanes(array.dtype, width.literal_value)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, lanes, *values[:2]), align=1)
+        vector = context.get_value_type(lanes)
+        return builder.load(_address(context, builder, array, values, vector), align=1)
 
     return lanes(array, types.intp, width), emit
 
 
-@intrinsic
+@operation
 def store(_typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, lanes, *values[:2]), align=1)
+        builder.store(values[2], _address(context, builder, array, values, values[2].type), align=1)
 
     return types.void(array, types.intp, lanes), emit
 
 
-@intrinsic(prefer_literal=True)
+@operation
+def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
+    """Ask for the cache line of an element. An offset outside the array does no harm."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values, ir.IntType(8))
+        signature = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        for_reading, keep_close, data = _INDEX(0), _INDEX(3), _INDEX(1)
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
+        builder.call(function, [address, for_reading, keep_close, data])
+
+    return types.void(array, types.intp), emit
+
+
+@operation
 def splat(_typing: Any, number: Any, width: Any) -> Any:
     """One float in every lane."""
     lanes = Lanes(number, width.literal_value)
@@ -70,23 +90,23 @@ def splat(_typing: Any, number: Any, width: Any) -> Any:
     return lanes(number, width), emit
 
 
-@intrinsic
+@operation
 def larger(_typing: Any, left: Any, right: Any) -> Any:
     """The larger in each lane; `right` where either is NaN."""
     return left(left, right), lambda _context, builder, _signature, values: _larger(builder, *values)
 
 
-@intrinsic
+@operation
 def largest(_typing: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), lambda _context, builder, _signature, values: _fold(builder, _larger, *values)
 
 
-@intrinsic
+@operation
 def total(_typing: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), lambda _context, builder, _signature, values: _fold(builder, ir.IRBuilder.fadd, *values)
 
 
-@intrinsic
+@operation
 def at_least(_typing: Any, left: Any, right: Any) -> Any:
     """An integer whose bit k says whether left >= right in lane k."""
 
@@ -97,7 +117,7 @@ def at_least(_typing: Any, left: Any, right: Any) -> Any:
     return types.int64(left, right), emit
 
 
-@intrinsic
+@operation
 def lowest_bit(_typing: Any, bits: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.cttz(values[0], cgutils.true_bit)
@@ -105,9 +125,10 @@ def lowest_bit(_typing: Any, bits: Any) -> Any:
     return bits(bits), emit
 
 
-def _address(context: Any, builder: Any, array: Any, lanes: Lanes, value: Any, offset: Any) -> Any:
-    start = context.make_array(array)(context, builder, value).data
-    return builder.bitcast(builder.gep(start, [offset]), context.get_value_type(lanes).as_pointer())
+def _address(context: Any, builder: Any, array: Any, values: Any, pointee: Any) -> Any:
+    """The first two values are an array and an offset into it."""
+    start = context.make_array(array)(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(start, [values[1]]), pointee.as_pointer())
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:
@@ -122,12 +143,12 @@ def _fold(builder: Any, merge: Callable[..., Any], vector: Any) -> Any:
     return builder.extract_element(vector, _INDEX(0))
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
-    @type_callable(operation)
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    @type_callable(symbol)
     def _result(_typing: Any) -> Any:
         return lambda left, right: left if isinstance(left, Lanes) and left == right else None
 
-    @lower_builtin(operation, Lanes, Lanes)
+    @lower_builtin(symbol, Lanes, Lanes)
     def _emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return getattr(builder, instruction)(*values, flags=["contract"])
 

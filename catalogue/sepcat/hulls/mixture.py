@@ -6,7 +6,7 @@ import numpy as np
 
 from sepcat.arrays import ComplexArray, FloatArray
 from sepcat.errors import InputError
-from sepcat.states.algebra import product_kets, projector
+from sepcat.states.algebra import hermitian_part, product_kets, projector
 from sepcat.verdicts import DECOMPOSITION_TOLERANCE
 
 
@@ -17,7 +17,7 @@ def real_entries(matrices: ComplexArray) -> FloatArray:
 
 def from_real_entries(vector: FloatArray) -> ComplexArray:
     entries = vector.reshape(math.isqrt(len(vector)), -1)
-    return ((1 + 1j) * entries + (1 - 1j) * entries.T) / 2
+    return hermitian_part((1 + 1j) * entries.astype(complex))
 
 
 def mixture_distance(rhos: ComplexArray, weights: FloatArray, kets_a: ComplexArray, kets_b: ComplexArray) -> FloatArray:

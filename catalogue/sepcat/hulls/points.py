@@ -1,12 +1,14 @@
 """Random extreme points (Appendix D), their neighbours (Appendix E), and the limits on a hull's size."""
 
+from numbers import Integral
+
 import numpy as np
 
-from sepcat.arrays import ComplexArray
+from sepcat.arrays import ComplexArray, FloatArray
 from sepcat.errors import InputError
 from sepcat.states.algebra import hermitian_part
 from sepcat.states.dims import Dims
-from sepcat.states.sampling import gaussian
+from sepcat.states.sampling import as_generator, gaussian
 
 # The work for one state grows faster than (dA dB)^6, and takes seconds at this size.
 MAX_HULL_SIZE = 25
@@ -23,21 +25,17 @@ def check_hull_size(dims: Dims, points: int) -> None:
         )
     bytes_a_point = sum(16 * size + 4 * (size**2 - 1) for size in dims)
     most = min(MAX_POINTS, MAX_TABLE_BYTES // bytes_a_point)
-    if not 1 <= points <= most:
-        raise InputError(f"a {dims} hull cannot have {points:,} points. Choose from 1 to {most:,}.")
+    if not (isinstance(points, Integral) and 1 <= points <= most):
+        raise InputError(f"a {dims} hull cannot have {points} points. Choose a whole number from 1 to {most:,}.")
 
 
 def random_product_kets(dims: Dims, count: int, seed: int | list[int]) -> tuple[ComplexArray, ComplexArray]:
     """Haar-random kets, of shapes (count, dA) and (count, dB). A longer draw from one seed extends a shorter one."""
-    try:
-        rng = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise InputError(f"the seed {seed!r} must be a whole number from 0 up, or a list of them.") from None
-    kets_a, kets_b = np.split(gaussian(rng, count, dims.a + dims.b), [dims.a], axis=1)
+    kets_a, kets_b = np.split(gaussian(as_generator(seed), count, dims.a + dims.b), [dims.a], axis=1)
     return normalised(kets_a), normalised(kets_b)
 
 
-def neighbours(rng: np.random.Generator, kets: ComplexArray, angles: np.ndarray) -> ComplexArray:
+def neighbours(rng: np.random.Generator, kets: ComplexArray, angles: FloatArray) -> ComplexArray:
     """exp(i angle H) |ket> for each row, where H is a fresh random Hermitian matrix of spectral norm 1."""
     count, size = kets.shape
     energies, vectors = np.linalg.eigh(hermitian_part(gaussian(rng, count, size, size)))

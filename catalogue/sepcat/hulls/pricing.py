@@ -6,12 +6,17 @@ import numpy as np
 
 from sepcat.arrays import Array, ComplexArray, FloatArray
 from sepcat.hulls.coordinates import BLOCK
-from sepcat.hulls.lanes import at_least, load, lowest_bit, splat, step, store
+from sepcat.hulls.lanes import at_least, load, lowest_bit, prefetch, splat, step, store
 from sepcat.hulls.simplex import EMPTY, dot, edge_length
 from sepcat.hulls.solutions import ABSENT
-from sepcat.hulls.workspace import PANEL, Basis, Points, Pricing, Shortlist, WorkingSet
+from sepcat.hulls.workspace import PANEL, STRIP, Basis, Points, Pricing, Shortlist, WorkingSet
 
 FLOAT32_ROUNDING = 2.0**-24
+FLOATS_A_CACHE_LINE = 16
+# Points that miss the facet by less than this are shortlisted too, since the next pivots tilt it towards them.
+NEAR_MISS = 0.04
+# A scan stops once it has seen this many times as many violators as it can admit. Early rounds see little of the hull.
+PLENTY = 2
 
 
 @step
@@ -33,15 +38,16 @@ def ket_features(kets: ComplexArray, position: int, out: FloatArray) -> None:
 
 @step
 def build_column(points: Points, pricing: Pricing, position: int, out: FloatArray) -> None:
-    """The float64 coordinates of one hull point."""
-    u, v = pricing.features_a, pricing.features_b
+    """The float64 coordinates of one hull point. Each strip's surplus is zeros, or is overwritten by the next."""
+    u, v = pricing.u, pricing.v
     ket_features(points.kets_a, position, u)
     ket_features(points.kets_b, position, v)
-    row = 0
-    for i in range(len(u)):
-        for j in range(1 if i == 0 else 0, len(v)):
-            out[row] = u[i] * v[j]
-            row += 1
+    height, width = pricing.form.shape
+    for j in range(0, width, STRIP):
+        store(out, j, load(v, j + 1, STRIP))
+    for i in range(1, height):
+        for j in range(0, width, STRIP):
+            store(out, i * width + j - 1, splat(u[i], STRIP) * load(v, j, STRIP))
 
 
 @step
@@ -83,8 +89,11 @@ def price_block(table: Array, block: int, form: Array, out: Array, cutoff: float
     height, width = form.shape
     before_a = (block * table.shape[1] - 1) * BLOCK
     before_b = before_a + (height - 1) * BLOCK
+    ahead = (block + 2) * table.shape[1] * BLOCK
     scores = splat(np.float32(0.0), BLOCK)
     for i in range(height):
+        for line in range(0, 2 * BLOCK, FLOATS_A_CACHE_LINE):  # A large table comes from main memory.
+            prefetch(table, ahead + 2 * i * BLOCK + line)
         sums = splat(form[i, 0], BLOCK)
         for j in range(1, width):
             sums = sums + splat(form[i, j], BLOCK) * load(table, before_b + j * BLOCK, BLOCK)
@@ -99,14 +108,15 @@ def scan(
 ) -> tuple[int, int]:
     """Shortlist the best points from up to `blocks` blocks, going round the hull from `block`.
 
-    Stops early once plenty violate the facet. Returns how many were seen to, and the block to go on from.
+    Returns a count of violators, which is 0 only if there are none, and the block to go on from.
     """
-    error = set_form(pricing, basis.dual, cost)
+    error = set_form(pricing, basis.smoothed, cost)
     clear(pricing.best)
     violators = 0
     for _ in range(blocks):
-        basis.stats[1] += 1 / len(points.table)
-        hits = price_block(points.table, block, pricing.form, pricing.block_scores, pricing.best.scores[0] - error)
+        hits = price_block(
+            points.table, block, pricing.form, pricing.block_scores, max(pricing.best.scores[0], -NEAR_MISS) - error
+        )
         while hits:
             lane = lowest_bit(hits)
             hits &= hits - 1
@@ -115,20 +125,22 @@ def scan(
                 continue
             if abs(score - tolerance) <= error:  # Too close for float32 to call.
                 build_column(points, pricing, position, basis.entering)
-                score = dot(basis.entering, 0, basis.dual) - cost
+                score = dot(basis.entering, 0, basis.smoothed) - cost
             violators += score > tolerance
-            basis.stats[3] += 1
             offer(pricing.best, score, position)
         block = block + 1 if block + 1 < len(points.table) else 0
-        if violators >= basis.tune[1] * len(pricing.best.scores):
+        if violators >= PLENTY * len(pricing.best.scores):
             break
-    basis.tune[7] = violators >= basis.tune[6] * len(pricing.best.scores)
     return violators, block
 
 
 @step
 def admit(points: Points, basis: Basis, working: WorkingSet, pricing: Pricing, cost: float) -> None:
     """Put the shortlisted points in the place of the working set's slackest."""
+    for position in pricing.best.items:
+        for kets in (points.kets_a, points.kets_b):
+            prefetch(kets, position * kets.shape[1])
+            prefetch(kets, (position + 1) * kets.shape[1] - 1)
     clear(pricing.slackest)
     for slot in range(len(working.scores)):
         offer(pricing.slackest, -working.scores[slot], slot)
@@ -136,7 +148,6 @@ def admit(points: Points, basis: Basis, working: WorkingSet, pricing: Pricing, c
         position, slot = pricing.best.items[place], pricing.slackest.items[place]
         if position < 0 or slot < 0:
             continue
-        basis.stats[4] += 1
         if working.positions[slot] >= 0:
             pricing.held[working.positions[slot]] = False
         working.positions[slot], pricing.held[position] = position, True

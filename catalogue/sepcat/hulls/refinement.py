@@ -15,6 +15,7 @@ from sepcat.proofs.decompose import decompose
 from sepcat.states.algebra import min_pt_eigenvalue, product_kets, projector
 from sepcat.states.dims import Dims
 from sepcat.states.sampling import random_kets
+from sepcat.states.seesaw import seesaw
 from sepcat.verdicts import DECOMPOSITION_TOLERANCE, Effort
 
 Kets = tuple[ComplexArray, ComplexArray]
@@ -100,8 +101,8 @@ def _beyond_facet(rho: ComplexArray, corners: Kets, allowance: int, rng: np.rand
     facet = _facet_operator(rho, corners)
     starts_a, starts_b = (np.vstack([kets, random_kets(rng, len(rho), kets.shape[1])]) for kets in corners)
 
-    peaks = _seesaw(facet, starts_a, starts_b)
-    peaks = _distinct(_best(facet, peaks, len(starts_a)), (allowance + 1) // 2)
+    _, peaks_a, peaks_b = seesaw(-facet, starts_b, SEESAW_SWEEPS)
+    peaks = _distinct(_best(facet, (peaks_a, peaks_b), len(starts_a)), (allowance + 1) // 2)
 
     wanted = allowance - len(peaks[0])
     parents = rng.integers(len(starts_a), size=NEIGHBOUR_DRAWS * wanted)
@@ -117,15 +118,6 @@ def _facet_operator(rho: ComplexArray, corners: Kets) -> ComplexArray:
     inverse = np.linalg.pinv(points)
     unspanned = target - inverse @ (points @ target)
     return from_real_entries(inverse.sum(axis=1) + UNSPANNED_SLOPE * unspanned)
-
-
-def _seesaw(facet: ComplexArray, kets_a: ComplexArray, kets_b: ComplexArray) -> Kets:
-    """Climb <ab|F|ab> from each start, by taking the best ket of one party for the other's in turn."""
-    blocks = facet.reshape((kets_a.shape[1], kets_b.shape[1]) * 2)
-    for _ in range(SEESAW_SWEEPS):
-        kets_a = np.linalg.eigh(np.tensordot(projector(kets_b), blocks, ((1, 2), (3, 1))))[1][..., -1]
-        kets_b = np.linalg.eigh(np.tensordot(projector(kets_a), blocks, ((1, 2), (2, 0))))[1][..., -1]
-    return kets_a, kets_b
 
 
 def _best(facet: ComplexArray, kets: Kets, count: int) -> Kets:

@@ -91,21 +91,21 @@ def refine_dual(basis: Basis) -> float:
 
 
 @step
-def primal_residual(basis: Basis, weights: FloatArray) -> float:
-    """Set the residual to target - B weights, and return its length."""
-    combine(weights, basis.columns, basis.residual)
-    for strip in range(0, len(weights), STRIP):
-        store(basis.residual, strip, load(basis.target, strip, STRIP) - load(basis.residual, strip, STRIP))
+def primal_residual(basis: Basis, solution: FloatArray, right_side: FloatArray) -> float:
+    """Set the residual to right_side - B solution, and return its length."""
+    combine(solution, basis.columns, basis.residual)
+    for strip in range(0, len(solution), STRIP):
+        store(basis.residual, strip, load(right_side, strip, STRIP) - load(basis.residual, strip, STRIP))
     return math.sqrt(dot(basis.residual, 0, basis.residual))
 
 
 @step
-def refine_weights(basis: Basis) -> None:
-    """One step of iterative refinement on B weights = target."""
-    primal_residual(basis, basis.weights)
+def refine(basis: Basis, solution: FloatArray, right_side: FloatArray) -> None:
+    """One step of iterative refinement on B solution = right_side."""
+    primal_residual(basis, solution, right_side)
     combine(basis.residual, basis.inverse, basis.scratch)
-    for strip in range(0, len(basis.weights), STRIP):
-        store(basis.weights, strip, load(basis.weights, strip, STRIP) + load(basis.scratch, strip, STRIP))
+    for strip in range(0, len(solution), STRIP):
+        store(solution, strip, load(solution, strip, STRIP) + load(basis.scratch, strip, STRIP))
 
 
 @step
@@ -170,8 +170,11 @@ def update_edges(basis: Basis, working: WorkingSet, score: float, length: float)
 
 
 @step
-def pivot_to_optimum(basis: Basis, working: WorkingSet, cost: float, tolerance: float) -> int:
-    """Pivot until no column of the working set scores above the tolerance. Returns the number of pivots."""
+def pivot_to_optimum(basis: Basis, working: WorkingSet, cost: float, tolerance: float, careful: bool) -> int:
+    """Pivot until no column of the working set scores above the tolerance. Returns the number of pivots.
+
+    `careful` refines each direction, which keeps the weights true when clustered points make B nearly singular.
+    """
     pivots = 0
     for _ in range(PIVOTS_A_ROW * basis.rows):
         slot = steepest_slot(working, tolerance)
@@ -180,24 +183,26 @@ def pivot_to_optimum(basis: Basis, working: WorkingSet, cost: float, tolerance: 
         panel, lane = slot // PANEL, slot % PANEL
         for row in range(basis.rows):
             basis.entering[row] = working.panels[panel, row, lane]
-        length = edge_length(basis)
-        score = dot(basis.costs, 0, basis.direction) - cost
+        score, length = working.scores[slot], edge_length(basis)
+        if careful:
+            refine(basis, basis.direction, basis.entering)
         leaving = ratio_test(basis, length)
-        if leaving < 0 or not score > 0:  # The updated score had drifted.
+        if leaving < 0:  # The cost is bounded below, so the score was rounding.
             working.scores[slot] = 0.0
             continue
-        basis.stats[0] += 1
+
         pivot, member = basis.direction[leaving], basis.members[leaving]
         for row in range(basis.rows):
             working.panels[panel, row, lane] = basis.columns[leaving, row]
         move_weights(basis, leaving)
         replace_column(basis, leaving, working.positions[slot], cost)
         update_edges(basis, working, score, length)
+        for row in range(basis.rows):
+            basis.dual[row] -= score * basis.pivot_row[row]
+
         # The column that left takes the free slot. An artificial never returns.
         working.positions[slot] = member
         working.scores[slot] = -score / pivot if member >= 0 else EMPTY
         working.lengths[slot] = length / (pivot * pivot)
-        for row in range(basis.rows):
-            basis.dual[row] -= score * basis.pivot_row[row]
         pivots += 1
     return pivots

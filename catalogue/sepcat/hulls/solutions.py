@@ -12,6 +12,7 @@ from sepcat.states.dims import Dims
 
 # A slot of a basis that holds nothing. Lower numbers name the artificial columns, which have no weight in a mixture.
 ABSENT = -1
+_INSIDE, _PRICED = 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,13 @@ class Solutions:
     basis: IntArray = field(repr=False)  # Hull positions, of shape (count, D).
     inside: BoolArray  # alpha >= 1, and the decomposition was checked against the matrix.
     carried: BoolArray  # The start was still optimal, and its alpha is unchanged to the last bit.
-    points: int  # The bases are optimal among this many first points of the hull.
+    priced: BoolArray = field(repr=False)  # No point violates the facet through the basis. HiGHS's bases lack this.
+    points: int  # The alphas are optimal among this many first points of the hull.
+
+    @classmethod
+    def unsolved(cls, count: int, rows: int) -> "Solutions":
+        inside, carried, priced = np.zeros((3, count), bool)
+        return cls(np.full(count, np.nan), np.full((count, rows), ABSENT, np.int32), inside, carried, priced, 0)
 
     @property
     def failed(self) -> BoolArray:
@@ -32,12 +39,13 @@ class Solutions:
         return len(self.alpha)
 
     def __getitem__(self, states: slice | IntArray | BoolArray) -> "Solutions":
-        return Solutions(self.alpha[states], self.basis[states], self.inside[states], self.carried[states], self.points)
+        flags = self.inside[states], self.carried[states], self.priced[states]
+        return Solutions(self.alpha[states], self.basis[states], *flags, self.points)
 
     def facets(self) -> list[bytes]:
-        """What to store beside each alpha: the basis as little-endian int32, then one byte for `inside`."""
+        """What to store beside each alpha: the basis as little-endian int32, then one byte of flags."""
         records = np.empty(len(self), _record(self.basis.shape[1]))
-        records["basis"], records["inside"] = self.basis, self.inside
+        records["basis"], records["flags"] = self.basis, _INSIDE * self.inside + _PRICED * self.priced
         return records.view(f"V{records.itemsize}").tolist()
 
     @classmethod
@@ -45,14 +53,15 @@ class Solutions:
         """The inverse of `facets`, for a hull of `points` points. A state whose facet is None has no solution."""
         rows = dims.n**2 - 1
         record = _record(rows)
-        nothing = np.array((ABSENT, False), record).tobytes()
+        nothing = np.array((ABSENT, 0), record).tobytes()
         stored = [nothing if facet is None else facet for facet in facets]
         alpha = np.array(alphas, float)
         if alpha.shape != (len(stored),) or set(map(len, stored)) - {record.itemsize}:
             raise InputError(f"each alpha needs one {dims} facet of {record.itemsize} bytes. Solve these states again.")
         records = np.frombuffer(b"".join(stored), record)
         alpha[np.array([facet is None for facet in facets], bool)] = np.nan
-        return cls(alpha, records["basis"].astype(np.int32), records["inside"].copy(), np.zeros(len(alpha), bool), points)
+        inside, priced = (records["flags"] & flag > 0 for flag in (_INSIDE, _PRICED))
+        return cls(alpha, records["basis"].astype(np.int32), inside, np.zeros(len(alpha), bool), priced, points)
 
     def positions_in_use(self) -> IntArray:
         """The points of any basis, in ascending order. A hull of only these gives the same alphas."""
@@ -63,13 +72,14 @@ class Solutions:
         if np.any(np.diff(kept) <= 0):
             raise InputError("the kept positions must be in ascending order, with none repeated. Use numpy.unique.")
         is_point = self.basis >= 0
-        survives = (np.isin(self.basis, kept) | ~is_point).all(axis=1)
+        survives = np.count_nonzero(is_point & ~np.isin(self.basis, kept), axis=1) == 0
         basis = np.where(is_point, np.searchsorted(kept, self.basis), self.basis)
         return Solutions(
             np.where(survives, self.alpha, np.nan),
             np.where(survives[:, None], basis, ABSENT).astype(np.int32),
             self.inside & survives,
             self.carried & survives,
+            self.priced & survives,
             int(np.searchsorted(kept, self.points)),
         )
 
@@ -81,4 +91,4 @@ def facet_positions(facet: bytes) -> IntArray:
 
 
 def _record(rows: int) -> np.dtype:
-    return np.dtype([("basis", "<i4", (rows,)), ("inside", "?")])
+    return np.dtype([("basis", "<i4", (rows,)), ("flags", "u1")])

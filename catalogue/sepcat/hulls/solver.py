@@ -1,5 +1,7 @@
 """Alpha for a batch of states: the kernel, its fallback, and the check of each decomposition."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sepcat.arrays import BoolArray, ComplexArray, FloatArray, IntArray
@@ -23,57 +25,56 @@ CHUNK_WORK = 400_000
 
 def solve(points: Points, dims: Dims, rhos: ComplexArray, start: Solutions | None) -> Solutions:
     count, rows = len(rhos), dims.n**2 - 1
-    alpha, inside, carried = np.zeros(count), np.zeros(count, bool), np.zeros(count, bool)
-    basis = np.full((count, rows), ABSENT, np.int32)
+    if start is None:
+        start = Solutions.unsolved(count, rows)
+    solutions = replace(Solutions.unsolved(count, rows), points=len(points.kets_a))
     size = max(1, CHUNK_WORK // rows**2)
     for first in range(0, count, size):
         chunk = slice(first, first + size)
-        part = _solve_chunk(points, dims, rhos[chunk], None if start is None else start[chunk])
-        alpha[chunk], basis[chunk], inside[chunk], carried[chunk] = part
-    return Solutions(alpha, basis, inside, carried, len(points.kets_a))
+        _solve_chunk(points, dims, rhos[chunk], start[chunk], solutions[chunk])
+    return solutions
 
 
-def _solve_chunk(
-    points: Points, dims: Dims, rhos: ComplexArray, start: Solutions | None
-) -> tuple[FloatArray, IntArray, BoolArray, BoolArray]:
+def _solve_chunk(points: Points, dims: Dims, rhos: ComplexArray, start: Solutions, out: Solutions) -> None:
     with np.errstate(all="ignore"):  # A matrix with NaN or infinity in it fails by itself.
         targets = state_coordinates(rhos, dims)
         lengths = np.linalg.norm(targets, axis=1)
-    basis = np.full(targets.shape, ABSENT) if start is None else start.basis.astype(np.int64)
-    alpha, weights = np.where(lengths <= CENTRE, np.inf, np.nan), np.zeros(targets.shape)
+    out.alpha[lengths <= CENTRE] = np.inf
 
     posed = np.isfinite(lengths) & (lengths > CENTRE)
-    gauges, basis[posed], weights[posed] = _gauges(
-        points, dims, targets[posed] / lengths[posed, None], basis[posed], 0 if start is None else start.points
-    )
-    alpha[posed] = 1 / (gauges * lengths[posed])
-    alpha[np.abs(alpha - 1) <= SAME_ALPHA] = 1.0
-    basis[np.isnan(alpha)] = ABSENT
+    weights = np.zeros(targets.shape)
+    units = targets[posed] / lengths[posed, None]
+    gauges, out.basis[posed], weights[posed], out.priced[posed] = _gauges(points, dims, units, start[posed])
+    out.alpha[posed] = 1 / (gauges * lengths[posed])
+    out.alpha[np.abs(out.alpha - 1) <= SAME_ALPHA] = 1.0
 
-    inside = alpha >= 1
-    positions = np.maximum(basis[inside], 0)
-    kets = points.kets_a[positions], points.kets_b[positions]
-    inside[inside] = mixture_distance(rhos[inside], weights[inside] * lengths[inside, None], *kets) <= DECOMPOSITION_TOLERANCE
-    if start is None:
-        return alpha, basis, inside, np.zeros(len(rhos), bool)
+    claimed = out.alpha >= 1
+    positions = np.maximum(out.basis[claimed], 0)
+    mixtures = weights[claimed] * lengths[claimed, None], points.kets_a[positions], points.kets_b[positions]
+    out.inside[claimed] = mixture_distance(rhos[claimed], *mixtures) <= DECOMPOSITION_TOLERANCE
 
-    # The start's mixture is still in the hull, so rounding never lowers an alpha.
-    carried = (alpha <= start.alpha * (1 + SAME_ALPHA)) & (alpha >= start.alpha * (1 - LARGEST_ROUNDING))
-    carried &= (alpha < 1) | (start.alpha >= 1)
-    return np.where(carried, start.alpha, alpha), basis, inside | (carried & start.inside), carried
+    # The start's mixture is still in the hull, so rounding must not move its alpha, least of all down.
+    same = (out.alpha <= start.alpha * (1 + SAME_ALPHA)) & (out.alpha >= start.alpha * (1 - LARGEST_ROUNDING))
+    out.carried[:] = same & (out.inside <= start.inside)
+    out.alpha[out.carried] = start.alpha[out.carried]
+    lost = out.carried & start.inside & ~out.inside
+    out.basis[lost], out.inside[lost], out.priced[lost] = start.basis[lost], True, False
 
 
 def _gauges(
-    points: Points, dims: Dims, targets: FloatArray, basis: IntArray, priced: int
-) -> tuple[FloatArray, IntArray, FloatArray]:
-    """The gauge, the final basis and its weights for each target of length 1."""
-    arrays = workspace(dims, len(points.kets_a))
-    gauges, weights = np.zeros(len(targets)), np.zeros((len(targets), len(arrays[0].weights)))
-    solve_states(points, *arrays, np.ascontiguousarray(targets), priced, basis, weights, gauges)
-    for state in np.flatnonzero(np.isnan(gauges)):
+    points: Points, dims: Dims, targets: FloatArray, start: Solutions
+) -> tuple[FloatArray, IntArray, FloatArray, BoolArray]:
+    """For each target of length 1: its gauge, the final basis, the weights of that, and whether the kernel found it."""
+    basis, working, pricing = workspace(dims, len(points.kets_a))
+    members, priced = start.basis.astype(np.int64), start.priced * np.int64(start.points)
+    gauges, weights = np.zeros(len(targets)), np.zeros((len(targets), len(basis.weights)))
+    solve_states(points, basis, working, pricing, np.ascontiguousarray(targets), priced, members, weights, gauges)
+
+    failed = np.isnan(gauges)
+    for state in np.flatnonzero(failed):
         from sepcat.hulls.fallback import solve_with_highs
 
-        gauges[state], used, shares = solve_with_highs(points.kets_a, points.kets_b, targets[state], basis[state])
-        basis[state], weights[state] = ABSENT, 0.0
-        basis[state, : len(used)], weights[state, : len(used)] = used, shares
-    return gauges, basis, weights[:, : targets.shape[1]]
+        gauges[state], used, shares = solve_with_highs(points.kets_a, points.kets_b, targets[state], members[state])
+        members[state], weights[state] = ABSENT, 0.0
+        members[state, : len(used)], weights[state, : len(used)] = used, shares
+    return gauges, members, weights[:, : basis.rows], ~failed

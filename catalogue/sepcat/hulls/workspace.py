@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepcat.arrays import Array, ComplexArray, FloatArray, IntArray
-from sepcat.hulls.coordinates import aligned_zeros
+from sepcat.arrays import Array, BoolArray, ComplexArray, FloatArray, IntArray
+from sepcat.hulls.coordinates import BLOCK, aligned_zeros
 from sepcat.states.dims import Dims
 
 # Float64 lanes along a padded vector, and across the columns of the working set.
 STRIP = 16
 PANEL = 32
-import os
-def env(n, d): return float(os.environ.get(n, d))
 
 
 class Points(NamedTuple):
@@ -29,26 +27,26 @@ class Points(NamedTuple):
 class Basis(NamedTuple):
     """D columns B, each a hull point or an artificial +-e_i, with B weights = target and B^T dual = costs."""
 
-    rows: int
+    rows: int  # D
     members: IntArray  # The hull position in each slot, or the code of an artificial.
+    target: FloatArray
+    memory: FloatArray  # Every array below is a view of this one.
     columns: FloatArray  # [slot, coordinate]
     inverse: FloatArray  # [coordinate, slot]
     costs: FloatArray
     weights: FloatArray
     dual: FloatArray
-    target: FloatArray
+    smoothed: FloatArray  # The dual that the hull is priced with.
     entering: FloatArray  # The column a on its way in,
     direction: FloatArray  # d = B^-1 a,
     pivot_row: FloatArray  # the leaving slot's row of the new B^-1,
     overlap: FloatArray  # and B^-T d, which updates the edge lengths.
     residual: FloatArray
     scratch: FloatArray
-    stats: FloatArray
-    tune: FloatArray
 
 
 class WorkingSet(NamedTuple):
-    """The hull points outside the basis that the simplex method may bring in."""
+    """About 2 D hull points outside the basis, which the simplex method may bring in."""
 
     positions: IntArray
     panels: FloatArray  # [slot // PANEL, coordinate, slot % PANEL]
@@ -58,44 +56,46 @@ class WorkingSet(NamedTuple):
 
 
 class Shortlist(NamedTuple):
-    """The items of highest score so far, as a heap with the lowest first."""
+    """The D items of highest score so far, as a heap with the lowest first."""
 
     scores: FloatArray
     items: IntArray
 
 
 class Pricing(NamedTuple):
-    form: Array  # The dual as a float32 bilinear form in the two kets' features, less the cost.
+    form: Array  # The dual less the cost, as a float32 bilinear form in u and v.
     block_scores: Array
-    features_a: FloatArray
-    features_b: FloatArray
-    held: Array  # Whether each hull point is in the basis or the working set.
+    u: FloatArray  # 1 and the features of one point's ket a,
+    v: FloatArray  # and likewise for its ket b, with a strip of zeros after them.
+    held: BoolArray  # Whether each hull point is in the basis or the working set.
     best: Shortlist  # Hull positions to admit,
     slackest: Shortlist  # and the slots of the working set that they will take.
 
 
 def workspace(dims: Dims, points: int) -> tuple[Basis, WorkingSet, Pricing]:
     rows = dims.n**2 - 1
-    padded = _round_up(rows, STRIP)
-    slots = _round_up(int(env("W", 3) * rows), PANEL)
-    admitted = int(env("K", 1) * rows)
-    basis = Basis(
-        rows, np.zeros(rows, np.int64), *aligned_zeros((2, padded, padded)), *aligned_zeros((10, padded)), STATS, np.array([env(f"T{i}", d) for i, d in enumerate([1e3, 2, 0, 1e3, 0, 0, 0, 0])])
-    )
-    working = WorkingSet(
-        np.full(slots, -1), aligned_zeros((slots // PANEL, padded, PANEL)), *aligned_zeros((3, slots))
-    )
+    padded, slots = _round_up(rows, STRIP), _round_up(2 * rows, PANEL)
+
+    # A spare strip follows each vector, because a column is written a whole strip at a time.
+    memory = aligned_zeros((2 * padded**2 + 10 * (padded + STRIP),))
+    matrices = memory[: 2 * padded**2].reshape(2, padded, padded)
+    vectors = memory[2 * padded**2 :].reshape(10, padded + STRIP)[:, :padded]
+    basis = Basis(rows, np.zeros(rows, np.int64), aligned_zeros((padded,)), memory, *matrices, *vectors)
+
+    panels = aligned_zeros((slots // PANEL, padded, PANEL))
+    working = WorkingSet(np.zeros(slots, np.int64), panels, *aligned_zeros((3, slots)))
+
     pricing = Pricing(
-        np.zeros((dims.a**2, dims.b**2), np.float32),
-        np.zeros(64, np.float32),
-        np.ones(dims.a**2),
-        np.ones(dims.b**2),
-        np.zeros(points, np.bool_),
-        *(Shortlist(np.zeros(admitted), np.zeros(admitted, np.int64)) for _ in range(2)),
+        form=np.zeros((dims.a**2, dims.b**2), np.float32),
+        block_scores=aligned_zeros((BLOCK,), np.float32),
+        u=np.eye(1, dims.a**2)[0],
+        v=np.eye(1, dims.b**2 + STRIP)[0],
+        held=np.zeros(points, np.bool_),
+        best=Shortlist(np.zeros(rows), np.zeros(rows, np.int64)),
+        slackest=Shortlist(np.zeros(rows), np.zeros(rows, np.int64)),
     )
     return basis, working, pricing
 
-STATS = np.zeros(8)
 
 def _round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
