@@ -9,7 +9,6 @@ import numpy as np
 from sepcat.arrays import ComplexArray
 from sepcat.proofs.budgets import Budget
 from sepcat.proofs.certificates import Certificate, Decomposition, Theorem, verify
-from sepcat.proofs.entanglement.breuer_hall import breuer_hall_witness
 from sepcat.proofs.entanglement.criteria import covariance_witness, ppt_witness, realignment_witness
 from sepcat.proofs.entanglement.extensions import extension_cost
 from sepcat.proofs.entanglement.filters import Party
@@ -39,9 +38,9 @@ def spectral_bounds(rho: ComplexArray, dims: Dims) -> Iterator[Certificate]:
 
 
 def quick_witnesses(rho: ComplexArray, dims: Dims) -> Iterator[Witness | None]:
-    """Those beyond the partial transpose that need no SDP."""
-    for search in (realignment_witness, covariance_witness, breuer_hall_witness):
-        yield search(rho, dims)
+    """Those beyond the partial transpose that need only a matrix factorisation."""
+    yield realignment_witness(rho, dims)
+    yield covariance_witness(rho, dims)
 
 
 def ascents(rho: ComplexArray, dims: Dims, budget: Budget, enough: float) -> Iterator[Decomposition | None]:

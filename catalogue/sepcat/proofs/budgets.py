@@ -22,8 +22,44 @@ class Budget:
 
 
 BUDGETS = {
-    Effort.LOW: Budget(25, 25, 0, 16, 40, 1, 1, 0),
-    Effort.NORMAL: Budget(49, 144, 6, 25, 200, 2, 4, 4e9),
-    Effort.HIGH: Budget(64, 256, 24, 36, 600, 4, 8, 1e11),
-    Effort.MAX: Budget(100, 1024, 96, 64, 2000, 8, 16, math.inf),
+    Effort.LOW: Budget(
+        fit_size=25,
+        peel_size=25,
+        restarts=0,
+        ascent_size=16,
+        ascent_steps=60,
+        ascents=1,
+        extension_level=1,
+        extension_work=0,
+    ),
+    Effort.NORMAL: Budget(
+        fit_size=49,
+        peel_size=144,
+        restarts=6,
+        ascent_size=25,
+        ascent_steps=200,
+        ascents=2,
+        extension_level=4,
+        extension_work=4e9,
+    ),
+    Effort.HIGH: Budget(
+        fit_size=64,
+        peel_size=256,
+        restarts=24,
+        ascent_size=36,
+        ascent_steps=600,
+        ascents=4,
+        extension_level=8,
+        extension_work=1e11,
+    ),
+    Effort.MAX: Budget(
+        fit_size=100,
+        peel_size=1024,
+        restarts=96,
+        ascent_size=64,
+        ascent_steps=2000,
+        ascents=8,
+        extension_level=16,
+        extension_work=math.inf,
+    ),
 }

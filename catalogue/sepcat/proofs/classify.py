@@ -15,7 +15,7 @@ from sepcat.proofs.screening import certificate_at, screen
 from sepcat.states.algebra import projector, with_white_noise
 from sepcat.states.dims import Dims
 from sepcat.states.sampling import random_kets
-from sepcat.verdicts import MARGIN_FLOOR, Effort, Verdict
+from sepcat.verdicts import MARGIN_FLOOR, PPT_DECIDES_UP_TO, Effort, Verdict
 
 
 def classify_states(
@@ -55,7 +55,7 @@ def warm_up() -> None:
     dims = Dims(2, 4)
     rho = with_white_noise(projector(random_kets(np.random.default_rng(0), 1, dims.n)[0]), 0.1)
     decompose(rho, dims)
-    for matrix in (rho, rho.real + 0j):
+    for matrix in (rho, rho.real.astype(complex)):
         extension_witness(matrix, dims, 2, "a")
 
 
@@ -86,10 +86,12 @@ def _too_weak(evidence: Evidence) -> str | None:
 
 
 def _no_proof(search: VerdictSearch, effort: Effort) -> str:
+    if search.dims.n <= PPT_DECIDES_UP_TO:
+        return (
+            f"on the boundary to within rounding: the partial transpose has the eigenvalue "
+            f"{search.min_pt_eigenvalue:.3g}, and a witness needs a margin above {search.needed_margin:.3g}"
+        )
     if search.nearest <= search.needed_margin:
         limit = "its uncertainty" if search.evidence.uncertainty > MARGIN_FLOOR else "the margin that a witness needs"
         return f"the matrix is within {search.nearest:.3g} of a separable one, which is less than {limit}"
-    reason = f"no proof either way at effort {effort}"
-    if left_out := search.left_out():
-        reason += f"; left out at this effort for {search.dims}: {' and '.join(left_out)}"
-    return reason
+    return f"no proof either way at effort {effort}, which for {search.dims} leaves out {search.left_out()}"

@@ -10,6 +10,7 @@ from sepcat.proofs.bounds import affordable_extensions, ascents, quick_witnesses
 from sepcat.proofs.budgets import BUDGETS
 from sepcat.proofs.certificates import Certificate
 from sepcat.proofs.decompose import decompose
+from sepcat.proofs.entanglement.breuer_hall import breuer_hall_witness
 from sepcat.proofs.entanglement.extensions import extension_witness
 from sepcat.proofs.evidence import Evidence
 from sepcat.proofs.results import CriticalInterval
@@ -41,6 +42,7 @@ def _candidates(evidence: Evidence, effort: Effort) -> Iterator[Certificate | No
         return
     yield noisy_pure_decomposition(rho, dims)
     yield from quick_witnesses(rho, dims)
+    yield breuer_hall_witness(rho, dims)
     # Many rays stay separable until they leave the PPT states. A singular state is itself that last point.
     upper = evidence.interval.upper
     yield (

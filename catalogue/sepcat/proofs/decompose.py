@@ -48,48 +48,54 @@ def decompose_separable(rho: ComplexArray, dims: Dims, visibility: float) -> Dec
 
 def warm_up() -> None:
     """Compile the kernel, so that workers started afterwards find it cached."""
-    decompose(np.eye(9, dtype=complex) / 9, Dims(3, 3))
+    decompose(with_white_noise(np.eye(9, dtype=complex), 0.0), Dims(3, 3))
 
 
-def quick_fits(rho: ComplexArray, dims: Dims, budget: Budget) -> Iterator[Fit]:
-    """What settles nearly every separable state of full rank, and those with a closed form."""
+def quick_fits(rho: ComplexArray, dims: Dims, budget: Budget, noise: float = 0.0) -> Iterator[Fit]:
+    """What settles nearly every separable state of full rank, and those with a closed form.
+
+    Eigenvalues within `noise` count as zero, for a caller who only wants a separable matrix that near.
+    """
     rng = generator_for(rho)
     if dims.n <= SMALL:
         yield _fit(rho, Terms.random(rng, ample_terms(dims), dims), BRIEF)
     yield from closed_form_fits(rho, dims)
-    if dims.n <= SMALL or not (ranks := _ranks(rho, dims)):
+    if dims.n <= SMALL:
         return
     support = on_supports(rho, dims)
-    if support.dims.n <= budget.peel_size and _few_terms(ranks, support.dims):
+    if support.dims.n > budget.peel_size or not (ranks := _ranks(support.rho, support.dims, noise)):
+        return
+    if _few_terms(ranks, support.dims):
         yield _lifted(peel(support.rho, support.dims, rng), support, rho, budget)
     if support.dims.n <= budget.fit_size:
         start = Terms.random(rng, ample_terms(support.dims), support.dims)
         yield _lifted(_fit(support.rho, start, BRIEF).terms, support, rho, budget)
 
 
-def further_fits(rho: ComplexArray, dims: Dims, budget: Budget) -> Iterator[Fit]:
+def further_fits(rho: ComplexArray, dims: Dims, budget: Budget, noise: float = 0.0) -> Iterator[Fit]:
     """For singular and badly conditioned states, and the rare one whose first fit met a local minimum."""
-    if not budget.restarts or not (ranks := _ranks(rho, dims)):
+    support, rng = on_supports(rho, dims), generator_for(rho, 1)
+    size = support.dims.n
+    if not budget.restarts or size > budget.fit_size or not (ranks := _ranks(support.rho, support.dims, noise)):
         return
-    rng = generator_for(rho, 1)
     if dims.n <= PPT_DECIDES_UP_TO:
         yield from (peel(rho, dims, rng).against(rho) for _ in range(budget.restarts))
         return
     # With both marginals maximally mixed, the terms are as far apart as local maps can put them.
     normal = normal_form(rho, dims)
-    if not PPT_DECIDES_UP_TO < normal.dims.n <= budget.fit_size:
-        counts = []
-    elif min(ranks) < normal.dims.n:
-        counts = [*(max(ranks) + spare for spare in SPARE_TERMS), ample_terms(normal.dims)]
-        counts *= max(1, budget.restarts * SMALL**2 // max(SMALL, normal.dims.n) ** 2)
-    else:
-        counts = [ample_terms(normal.dims) * 3 // 2]
-    for count in counts:
+    for count in _term_counts(ranks, normal.dims, budget):
         yield _lifted(_fit(normal.rho, Terms.random(rng, count, normal.dims), PATIENT).terms, normal, rho, budget)
-    support = on_supports(rho, dims)
-    if support.dims.n <= PPT_DECIDES_UP_TO or (min(ranks) < support.dims.n <= SMALL):
+    if size <= PPT_DECIDES_UP_TO or min(ranks) < size <= SMALL:
         for _ in range(budget.restarts // 2):
             yield _lifted(peel(support.rho, support.dims, rng), support, rho, budget)
+
+
+def _term_counts(ranks: list[int], dims: Dims, budget: Budget) -> list[int]:
+    """How many terms each further fit gets. Large states get fewer rounds, since each costs so much more."""
+    if min(ranks) == dims.n:
+        return [ample_terms(dims) * 3 // 2]
+    rounds = max(1, budget.restarts * SMALL**2 // max(SMALL, dims.n) ** 2)
+    return rounds * [*(max(ranks) + spare for spare in SPARE_TERMS), ample_terms(dims)]
 
 
 def _first_accepted(fits: Iterable[Fit], visibility: float) -> Decomposition | None:
@@ -102,10 +108,12 @@ def _fit(rho: ComplexArray, start: Terms, limits: tuple[int, int]) -> Fit:
     return fit(rho, start, *limits)
 
 
-def _ranks(rho: ComplexArray, dims: Dims) -> list[int]:
+def _ranks(rho: ComplexArray, dims: Dims, noise: float) -> list[int]:
     """Those of rho and of its partial transpose, or none if either is too negative for any decomposition."""
     spectra = np.linalg.eigvalsh(np.array([rho, partial_transpose(rho, dims)]))
-    return (spectra > RANK_CUTOFF).sum(axis=1).tolist() if spectra.min() >= -DECOMPOSITION_TOLERANCE else []
+    if spectra.min() < -max(noise, DECOMPOSITION_TOLERANCE):
+        return []
+    return (spectra > max(noise, RANK_CUTOFF)).sum(axis=1).clip(min=1).tolist()
 
 
 def _few_terms(ranks: list[int], dims: Dims) -> bool:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 
 from sepcat.arrays import ComplexArray
-from sepcat.proofs.bounds import Extension, affordable_extensions, ascents, quick_witnesses, spectral_bounds
+from sepcat.proofs.bounds import affordable_extensions, ascents, quick_witnesses, spectral_bounds
 from sepcat.proofs.budgets import Budget
 from sepcat.proofs.certificates import Certificate
 from sepcat.proofs.decompose import SMALL, further_fits, quick_fits
+from sepcat.proofs.entanglement.breuer_hall import breuer_hall_witness
 from sepcat.proofs.entanglement.extensions import extension_witness
 from sepcat.proofs.entanglement.filters import on_supports
 from sepcat.proofs.evidence import Evidence
@@ -17,10 +19,7 @@ from sepcat.states.dims import Dims
 from sepcat.verdicts import DECOMPOSITION_TOLERANCE, MARGIN_FLOOR, PPT_DECIDES_UP_TO, Verdict
 
 Candidates = Iterator[Certificate | None]
-Fits = Callable[[ComplexArray, Dims, Budget], Iterator[Fit]]
-
-# Of the states that fits leave, most are entangled, and this many of the cheapest extensions prove nearly all of those.
-EXTENSIONS_BEFORE_ASCENT = 1
+Fits = Callable[[ComplexArray, Dims, Budget, float], Iterator[Fit]]
 
 
 class VerdictSearch:
@@ -42,62 +41,64 @@ class VerdictSearch:
                 return True
         return False
 
-    def left_out(self) -> list[str]:
-        """The searches that the budget does not allow at this size."""
-        omitted = []
-        if on_supports(self.rho, self.dims).dims.n > self.budget.fit_size:
-            omitted.append(f"the fit of a decomposition (dA dB above {self.budget.fit_size})")
+    def left_out(self) -> str:
+        """In words, the searches that the budget does not allow at this size."""
         level = max((each.level for each in affordable_extensions(self.rho, self.dims, self.budget)), default=0)
-        return [*omitted, f"symmetric extensions above level {level}" if level else "symmetric extensions"]
+        extensions = f"symmetric extensions above level {level}" if level else "symmetric extensions"
+        if on_supports(self.rho, self.dims).dims.n <= self.budget.fit_size:
+            return extensions
+        return f"the fit of a decomposition (its limit is dA dB = {self.budget.fit_size}) and {extensions}"
 
     def _candidates(self) -> Candidates:
         if self.dims.n <= PPT_DECIDES_UP_TO:
-            self.nearest = max(0.0, -self.min_pt_eigenvalue) * self.dims.n
+            # Screening is exact here, and only another witness's margin can be larger.
             yield from self._quick_witnesses()
-            yield from self._decompositions(further_fits)
         else:
-            # A small fit that fails costs little more than the quick witnesses, and it succeeds far more often.
-            quick = [self._decompositions(quick_fits), self._quick_witnesses()]
-            for stage in quick if self.dims.n <= SMALL else reversed(quick):
-                yield from stage
-            yield from self._decompositions(further_fits)
-            extensions = affordable_extensions(self.rho, self.dims, self.budget)
-            yield from self._extensions(extensions[:EXTENSIONS_BEFORE_ASCENT])
-            lower_bounds = ascents(self.rho, self.dims, self.budget, self.needed_visibility)
-            yield from self._next_ascent(lower_bounds)
-            for extension in extensions[EXTENSIONS_BEFORE_ASCENT:]:
-                yield from self._extensions([extension])
-                yield from self._next_ascent(lower_bounds)
+            yield from self._without_sdp()
+            yield from self._extensions_and_ascents()
         yield from spectral_bounds(self.rho, self.dims)
 
+    def _without_sdp(self) -> Candidates:
+        # A small fit that fails costs little more than the quick witnesses, and it succeeds far more often.
+        quick = [self._decompositions(quick_fits), self._quick_witnesses()]
+        for stage in quick if self.dims.n <= SMALL else reversed(quick):
+            yield from stage
+        if self._may_prove_entangled():
+            yield breuer_hall_witness(self.rho, self.dims)
+        yield from self._decompositions(further_fits)
+
+    def _extensions_and_ascents(self) -> Candidates:
+        """In turn. Most states that fits leave are entangled, and the cheapest extension proves nearly all of those."""
+        lower_bounds = ascents(self.rho, self.dims, self.budget, self.needed_visibility)
+        extensions = affordable_extensions(self.rho, self.dims, self.budget)
+        for extension, _ in zip_longest(extensions, range(self.budget.ascents)):
+            if extension and self._may_prove_entangled():
+                _, level, party = extension
+                yield extension_witness(self.rho, self.dims, level, party, margin=self.needed_margin)
+            if self._may_prove_separable(self.needed_visibility):
+                yield next(lower_bounds, None)
+
     def _decompositions(self, fits: Fits) -> Candidates:
-        if self.needed_visibility > 1 and self._may_prove_separable():
-            for fit in fits(with_white_noise(self.rho, self.needed_visibility), self.dims, self.budget):
-                yield fit.terms.decomposition(self.needed_visibility) if fit.accepted else None
-        # Too weak a proof is still kept, and any fit that comes near enough spares the search for a witness.
-        if self._may_prove_entangled() or (self.needed_visibility == 1 and self._may_prove_separable()):
-            for fit in fits(self.rho, self.dims, self.budget):
+        visibility = self.needed_visibility
+        if visibility > 1 and self._may_prove_separable(visibility):
+            for fit in fits(with_white_noise(self.rho, visibility), self.dims, self.budget, 0.0):
+                yield fit.terms.decomposition(visibility) if fit.accepted else None
+        # Too weak a proof is still kept, and a fit that only comes near spares the search for a witness.
+        exact = self._may_prove_separable(1.0) and self.evidence.findings.radius is None
+        if exact or self._may_prove_entangled():
+            for fit in fits(self.rho, self.dims, self.budget, 0.0 if exact else self.evidence.uncertainty):
                 self.nearest = min(self.nearest, fit.error)
                 if fit.accepted:
                     yield fit.terms.decomposition()
+                if fit.accepted or not (exact or self._may_prove_entangled()):
                     return
 
     def _quick_witnesses(self) -> Candidates:
         if self._may_prove_entangled():
             yield from quick_witnesses(self.rho, self.dims)
 
-    def _extensions(self, extensions: list[Extension]) -> Candidates:
-        for _, level, party in extensions:
-            if self._may_prove_entangled():
-                yield extension_witness(self.rho, self.dims, level, party, margin=self.needed_margin)
-
-    def _next_ascent(self, lower_bounds: Candidates) -> Candidates:
-        if self._may_prove_separable():
-            yield next(lower_bounds, None)
-
-    def _may_prove_separable(self) -> bool:
+    def _may_prove_separable(self, visibility: float) -> bool:
         """The state that has to be decomposed must at least be PPT."""
-        visibility = self.needed_visibility
         lowest = visibility * self.min_pt_eigenvalue + (1 - visibility) / self.dims.n
         return visibility < math.inf and lowest >= -DECOMPOSITION_TOLERANCE and self.evidence.findings.margin is None
 

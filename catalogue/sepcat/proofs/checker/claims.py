@@ -13,7 +13,7 @@ from sepcat.proofs.checker.witnesses import check_witness
 from sepcat.verdicts import MARGIN_FLOOR
 
 FORMAT = "sepcat-claim/1"
-# How far a claim's matrix may be from trace 1 and from positive. Any more, and a witness could detect the defect itself.
+# How far a claim's matrix may be from trace 1 and from positive. Any more, and a witness could detect that defect.
 STATE_TOLERANCE = MARGIN_FLOOR / 2
 # Another machine's rounding moves 1/t by less than this, so a bound may be overstated by as much.
 BOUND_TOLERANCE = 1e-12
@@ -31,7 +31,8 @@ def check_certificate(rho: Array, dims: tuple[int, int], certificate: object) ->
 def check_claim(claim: object) -> Findings:
     """Whether the certificate in `claim`, which may be any JSON value, proves what it says of its matrix."""
     try:
-        rho, dims, uncertainty = read_subject(claim)
+        with np.errstate(all="ignore"):
+            rho, dims, uncertainty = read_subject(claim)
         findings = check_certificate(rho, dims, field(claim, "certificate"))
         shortfall = _shortfall(claim, findings, uncertainty) if findings.ok else findings.reason
     except ValueError as fault:

@@ -39,7 +39,7 @@ def numbers(fields: object, name: str, *shape: int | None) -> Array:
     ):
         wanted_shape = ", ".join("any" if length is None else str(length) for length in shape)
         raise ValueError(f"{name} has shape {array.shape}, not ({wanted_shape})")
-    return array
+    return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
 
 
 def number(fields: object, name: str) -> float:
@@ -67,4 +67,4 @@ def _finite(value: object, name: str) -> Array:
         raise ValueError(f"{name} does not hold numbers")
     if not np.isfinite(array).all():
         raise ValueError(f"{name} has an entry that is not finite")
-    return array.astype(np.result_type(array, float), copy=False)
+    return array

@@ -1,10 +1,15 @@
 """Levenberg-Marquardt for rho = sum_k |a_k><a_k| (x) |b_k><b_k|, with unnormalised kets.
 
 A Hermitian matrix h has the real orthonormal coordinates Re h + Im h. With alpha_k and beta_k those of the two
-projectors, the equations read target = sum_k alpha_k beta_k^T. They are fewer than the unknowns, so a step is J^T z with
-(J J^T + damping) z = residual, and J J^T = sum_k Ja_k Ja_k^T (x) beta_k beta_k^T + alpha_k alpha_k^T (x) Jb_k Jb_k^T.
+projectors, the equations read target = sum_k alpha_k beta_k^T. They are fewer than the unknowns, so a step is J^T z
+with (J J^T + damping) z = residual, where
+
+    J J^T = sum_k Ja_k Ja_k^T (x) beta_k beta_k^T + alpha_k alpha_k^T (x) Jb_k Jb_k^T.
+
 Kets are real arrays of shape (terms, 2 d), with real and imaginary parts interleaved.
 """
+
+from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
@@ -26,13 +31,9 @@ WORTH_REPEATING = 0.7
 MAX_REPEATS = 4
 
 
-def _lapack(name: str, arguments: int) -> types.ExternalFunction:
-    """SciPy's routine by name, which numba can cache. It works in place, and compiles faster than np.linalg."""
-    add_symbol(f"sepcat_{name}", get_cython_function_address("scipy.linalg.cython_lapack", name))
-    return types.ExternalFunction(f"sepcat_{name}", types.void(*[types.uintp] * arguments))
-
-
-_dpotrf = _lapack("dpotrf", 5)
+# SciPy's Cholesky routine, called by name so that numba can cache it. Unlike np.linalg it works in place.
+add_symbol("sepcat_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf"))
+_dpotrf: Any = types.ExternalFunction("sepcat_dpotrf", types.void(*[types.uintp] * 5))
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Takes product states out of a matrix one at a time, each with the largest weight that leaves the rest PPT.
 
-That weight is 1 / max(<a b|R^-1|a b>, <a b*|(R^T_B)^-1|a b*>) (Lewenstein and Sanpera, 1998), so each step lowers a rank.
-Up to dA dB = 6 the rest stays separable, and peeling ends with nothing. In larger dims it does so when the range holds
-only the terms themselves, as for a mixture of few. Unlike a fit, it is not hindered by weights of very different sizes.
+That weight is 1 / max(<a b|R^-1|a b>, <a b*|(R^T_B)^-1|a b*>) (Lewenstein and Sanpera, 1998), so each step lowers
+a rank. Up to dA dB = 6 the rest stays separable, and peeling ends with nothing. In larger dims it does so when the
+range holds only the terms themselves, as for a mixture of few. Unlike a fit, it copes with weights of any size.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from sepcat.states.dims import Dims
 
 # Each step may push the rest this much further below zero. That keeps its inverse finite and above rounding.
 SLACK = 2e-14
-# The search sees the spectra through a blur that shrinks by this factor a step, so it is led into ever narrower valleys.
+# The search sees the spectra through a blur that shrinks by this factor a step, which leads it into narrow valleys.
 SHARPENING = 0.2
 SETTLING_STEPS = 6
 STARTS = 12
