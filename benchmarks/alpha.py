@@ -77,15 +77,16 @@ def share_of_peak(dims: Dims, points: int, count: int) -> Row:
     hull, rhos = Hull.random(dims, points, seed=1), states("PPT", dims, count)
     solved = hull.solve(rhos)
     work = 2 * (dims.n**2 - 1) * points * count / 1e6
-    whole = work / milliseconds(lambda: hull.solve(rhos))
-    # An optimal start that claims to have priced nothing takes exactly one pass.
+    whole = milliseconds(lambda: hull.solve(rhos))
+    # An optimal start needs no pass if it is known to be priced, and exactly one if not.
     unpriced = replace(solved, priced=np.zeros(count, bool))
-    one_pass = work / milliseconds(lambda: hull.solve(rhos, unpriced), 2)
+    one, none = (milliseconds(lambda start=start: hull.solve(rhos, start), 3) for start in (unpriced, solved))
     return {
         "shape": f"{dims}, m = {points:,}",
-        "float32 matrix product GFLOP/s": peak,
-        "confirming an optimal basis, % of that": 100 * one_pass / peak,
-        "solving from scratch, counting one pass only, % of that": 100 * whole / peak,
+        "ours_ms": whole / count,
+        "float32 matrix product, GFLOP/s": peak,
+        "pricing pass, % of that": 100 * work / (one - none) / peak,
+        "whole solve counted as one pass, %": 100 * work / whole / peak,
     }
 
 
@@ -109,7 +110,7 @@ def run(quick: bool) -> list[Row]:
         rows += against_highs(kind, qubits, 10_000, 500 * scale, generation(20))
         rows += against_highs(kind, qutrits, 10_000, 20 * scale, generation(2))
     rows += [after_growth("random", qubits, 10_000, 1000 * scale), after_growth("PPT", qutrits, large, 20 * scale)]
-    return [*rows, *(share_of_peak(qutrits, points, 10 * scale) for points in (large, 10 * large))]
+    return [*rows, *(share_of_peak(qutrits, points, 10 * scale) for points in sorted({100_000, 10 * large}))]
 
 
 if __name__ == "__main__":

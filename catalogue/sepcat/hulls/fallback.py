@@ -65,12 +65,12 @@ def _maximise_alpha(columns: FloatArray, target: FloatArray) -> OptimizeResult:
 def _polish(columns: FloatArray, target: FloatArray, gauge: float) -> FloatArray | None:
     """Weights that reach the target far more closely than HiGHS's own, at the same cost."""
     system = np.vstack([columns, np.full(columns.shape[1], GAUGE_WEIGHT)])
+    right_side, limit = np.append(target, GAUGE_WEIGHT * gauge), 30 * len(target)
     try:
-        weights, _ = nnls(system, np.append(target, GAUGE_WEIGHT * gauge), maxiter=10 * columns.shape[1])
-        # The extra row can leave D + 1 points, one more than a basis holds.
-        used = np.argsort(-weights, kind="stable")[: len(target)]
-        weights = np.zeros_like(weights)
-        weights[used], residual = nnls(columns[:, used], target, maxiter=30 * len(target))
+        # The extra row can leave D + 1 points, one more than a basis holds, so fit again with the heaviest D.
+        used = np.argsort(-nnls(system, right_side, maxiter=limit)[0], kind="stable")[: len(target)]
+        weights = np.zeros(columns.shape[1])
+        weights[used], residual = nnls(system[:, used], right_side, maxiter=limit)
     except RuntimeError:  # Out of iterations.
         return None
     return weights if residual < RESIDUAL_TOLERANCE and math.isclose(weights.sum(), gauge, rel_tol=AGREEMENT) else None

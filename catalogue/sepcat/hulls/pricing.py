@@ -120,7 +120,7 @@ def scan(
         while hits:
             lane = lowest_bit(hits)
             hits &= hits - 1
-            position, score = block * BLOCK + lane, np.float64(pricing.block_scores[lane])
+            position, score = block * BLOCK + lane, float(pricing.block_scores[lane])
             if position >= len(pricing.held) or pricing.held[position]:
                 continue
             if abs(score - tolerance) <= error:  # Too close for float32 to call.

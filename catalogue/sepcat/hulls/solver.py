@@ -15,9 +15,9 @@ from sepcat.verdicts import DECOMPOSITION_TOLERANCE
 
 # A matrix this close to I/n is I/n, rounded.
 CENTRE = 1e-14
-# Alphas that agree this closely are the same alpha. So a mixture on the hull's surface gets exactly 1, not 1 - 1e-16.
+# Alphas that agree this closely are the same alpha.
 SAME_ALPHA = 2e-11
-# A larger fall from the start's alpha is no rounding: the start was of another state, and is ignored.
+# No alpha is this far too low, not even one from HiGHS. A start that is higher still was of another state.
 LARGEST_ROUNDING = 1e-7
 # States in a chunk times D^2. It bounds memory, and returns to Python often enough for Ctrl-C.
 CHUNK_WORK = 400_000
@@ -46,12 +46,14 @@ def _solve_chunk(points: Points, dims: Dims, rhos: ComplexArray, start: Solution
     units = targets[posed] / lengths[posed, None]
     gauges, out.basis[posed], weights[posed], out.priced[posed] = _gauges(points, dims, units, start[posed])
     out.alpha[posed] = 1 / (gauges * lengths[posed])
-    out.alpha[np.abs(out.alpha - 1) <= SAME_ALPHA] = 1.0
 
-    claimed = out.alpha >= 1
+    # A mixture on the hull's very surface has alpha 1, however rounding falls, as long as it passes the check.
+    claimed = out.alpha >= 1 - LARGEST_ROUNDING
+    shares = weights[claimed] * (lengths * np.minimum(out.alpha, 1))[claimed, None]
     positions = np.maximum(out.basis[claimed], 0)
-    mixtures = weights[claimed] * lengths[claimed, None], points.kets_a[positions], points.kets_b[positions]
-    out.inside[claimed] = mixture_distance(rhos[claimed], *mixtures) <= DECOMPOSITION_TOLERANCE
+    distances = mixture_distance(rhos[claimed], shares, points.kets_a[positions], points.kets_b[positions])
+    out.inside[claimed] = distances <= DECOMPOSITION_TOLERANCE
+    out.alpha[out.inside & (out.alpha <= 1 + SAME_ALPHA)] = 1.0
 
     # The start's mixture is still in the hull, so rounding must not move its alpha, least of all down.
     same = (out.alpha <= start.alpha * (1 + SAME_ALPHA)) & (out.alpha >= start.alpha * (1 - LARGEST_ROUNDING))
