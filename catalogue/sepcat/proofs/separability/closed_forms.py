@@ -38,7 +38,7 @@ def _measured(blocks: ComplexArray, basis: Array) -> Terms:
 def noisy_pure_decomposition(rho: ComplexArray, dims: Dims) -> Decomposition | None:
     """A decomposition at the critical point, if `rho` or its partial transpose is a pure state under white noise.
 
-    That covers pure, isotropic and Werner states.
+    That covers pure and isotropic states, and the Werner states that the ball does not.
     """
     for transposed in (False, True):
         matrix = partial_transpose(rho, dims) if transposed else rho

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+
+from proofs.specimens import QUBITS, QUTRITS, TILES, assert_rebuilds, mixture_of, product_mixture, werner
+from sepcat.errors import InputError
+from sepcat.proofs.certificates import verify
+from sepcat.proofs.decompose import decompose
+from sepcat.proofs.screening import screening_certificate
+from sepcat.proofs.separability import levenberg
+from sepcat.proofs.separability.peeling import peel
+from sepcat.proofs.separability.terms import Terms, product_coordinates
+from sepcat.states.algebra import ball_radius, min_pt_eigenvalue, with_white_noise
+from sepcat.states.dims import Dims
+from sepcat.states.families import family_state
+from sepcat.states.sampling import gaussian, random_states
+from sepcat.verdicts import Effort
+
+
+def awkward_states(dims, rng):
+    for terms in range(1, dims.n + 2):
+        even, kets_a, kets_b = np.ones(terms), gaussian(rng, terms, dims.a), gaussian(rng, terms, dims.b)
+        yield mixture_of(even, kets_a, kets_b)
+        yield mixture_of(even, kets_a.real, kets_b.real)
+        yield mixture_of(10 ** rng.uniform(-9, 0, terms), kets_a, kets_b)
+        yield mixture_of(even, 1 + 0.01 * kets_a, 1 + 0.01 * kets_b)
+        yield with_white_noise(mixture_of(even, kets_a, kets_b), 1 - 1e-8)
+    for rho in random_states(dims, 4, rng):
+        lowest = min(np.linalg.eigvalsh(rho)[0], min_pt_eigenvalue(rho, dims))
+        yield with_white_noise(rho, 1 / (1 - dims.n * lowest))
+
+
+@pytest.mark.parametrize("dims", [QUBITS, Dims(2, 3), Dims(3, 2)])
+def test_every_small_ppt_state_has_a_decomposition_on_request(dims):
+    for rho in awkward_states(dims, np.random.default_rng(0)):
+        assert_rebuilds(screening_certificate(rho, dims), rho)
+
+
+def test_so_does_a_state_at_the_edge_of_the_theorems_slack():
+    rho = werner((1 + 4 * 2.4e-11) / 3)
+    assert_rebuilds(screening_certificate(rho, QUBITS), rho)
+
+
+def test_a_ball_state_too_large_to_fit_says_so():
+    dims = Dims(11, 11)
+    factor = gaussian(np.random.default_rng(0), dims.n, dims.n)
+    certificate = screening_certificate(
+        with_white_noise(factor @ factor.conj().T / np.vdot(factor, factor), 0.005), dims
+    )
+    with pytest.raises(InputError, match="stops at dA dB = 100"):
+        _ = certificate.weights
+
+
+def test_a_stretched_decomposition_proves_a_radius():
+    rho = with_white_noise(TILES, 0.8)
+    stretched = decompose(rho, QUTRITS, 1.05)
+    assert_rebuilds(stretched, with_white_noise(TILES, 0.84))
+    assert_rebuilds(stretched.unstretched(), rho)
+    for certificate in stretched, stretched.unstretched():
+        found = verify(certificate, rho, QUTRITS)
+        assert (found.lower, found.radius) == pytest.approx((1.05, (1 - 1 / 1.05) * ball_radius(9)), abs=1e-9)
+
+
+@pytest.mark.parametrize("effort", [Effort.LOW, Effort.NORMAL])
+def test_entangled_states_have_none(effort):
+    assert decompose(TILES, QUTRITS, effort=effort) is None
+    assert decompose(TILES, QUTRITS, 0.865, effort) is None
+    assert decompose(werner(0.34), QUBITS, effort=effort) is None
+
+
+def test_peeling_recovers_the_weights_of_a_mixture_of_few():
+    rng, weights = np.random.default_rng(1), np.array([1e-4, 0.1, 0.2, 0.3, 0.3999])
+    rho = mixture_of(weights, gaussian(rng, 5, 4), gaussian(rng, 5, 4))
+    np.testing.assert_allclose(np.sort(peel(rho, Dims(4, 4), rng).weights())[-5:], weights, atol=1e-9)
+
+
+def test_closed_forms_and_peeling_reach_past_the_fit():
+    dims, rng = Dims(8, 8), np.random.default_rng(2)
+    first, second = random_states(Dims(2, 4), 2, 1)
+    symmetric = (np.eye(64) + np.eye(64).reshape(8, 8, 64).swapaxes(0, 1).reshape(64, 64)) / 72 + 0j
+    for rho in (
+        np.kron(first, second),
+        np.diag(rng.dirichlet(np.ones(64))) + 0j,
+        family_state("isotropic", d=8, fidelity=1 / 8),
+        symmetric,
+        product_mixture(dims, 10, 0),
+    ):
+        assert_rebuilds(decompose(rho, dims), rho)
+
+
+def test_the_kernels_gram_matrix_is_that_of_a_numerical_jacobian():
+    dims = Dims(2, 3)
+    terms = Terms.random(np.random.default_rng(0), 4, dims)
+    unknowns = np.hstack(terms).view(float)
+
+    def model(rows):
+        return product_coordinates(Terms(*np.hsplit(rows.view(complex), [dims.a])).matrix(), dims).ravel()
+
+    nudges = 1e-6 * np.eye(unknowns.size).reshape(-1, *unknowns.shape)
+    jacobian = np.array([model(unknowns + nudge) - model(unknowns - nudge) for nudge in nudges]).T / 2e-6
+    factor = np.empty((36, 36))
+    assert levenberg._factorised_gram(factor, *(levenberg._coordinates(kets.view(float)) for kets in terms), 0.5)
+    np.testing.assert_allclose(np.triu(factor).T @ np.triu(factor), jacobian @ jacobian.T + 0.5 * np.eye(36), atol=1e-8)
