@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sepcat.arrays import Array, FloatArray
-from sepcat.jit import kernel
+from sepcat.jit import kernel, step
 from sepcat.proofs.entanglement.moments import MomentProgram
 
 
@@ -129,13 +129,13 @@ def _assemble(
                         target[other] += weight * source[other]
 
 
-@kernel
+@step
 def _copy(source: FloatArray, target: FloatArray, length: int) -> None:
     for at in range(length):
         target[at] = source[at]
 
 
-@kernel
+@step
 def _fold(block: FloatArray, targets: Array, parts: int, form: FloatArray) -> None:
     """Add each entry of `block` to the entry of `form` that it stands for."""
     if parts == 1:
