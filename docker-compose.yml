@@ -1,5 +1,4 @@
 # A fleet on one host. docs/fleet.md says how to start it and how far it is tested.
-name: sepcat
 
 x-sepcat: &sepcat
   build: .

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from servers import Postgres, Redis
 from support import require_program
 
 threadpool_limits(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it, and children would too.
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=20, suppress_health_check=list(HealthCheck)
 )

@@ -93,7 +93,7 @@ REFUSED = {
     "family tiles --dataset b --param dataset=1": "dataset",
     "hull create h --dims 3x3 --points 5": "exists",
     "hull create x@1 --dims 3x3 --points 5": "@",
-    "hull create x --dims 3x3 --points 999999999": "limit",
+    "hull create x --dims 3x3 --points 999999999": "10,000,000",
     "hull show h@7": "latest is 1",
     "solve a --hull h": "3x3",
     "solve aa --hull h": "Did you mean 'a'",

@@ -1,7 +1,8 @@
 import os
 import signal
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
+import psycopg
 import pytest
 
 import sepcat
@@ -31,14 +32,22 @@ class Fleet:
         running = [job for job in self.catalogue.jobs("running") if job["kind"] == kind]
         return (running[0]["job_id"], int(running[0]["worker"].rpartition(":")[2])) if running else None
 
-    def freeze_in_mid_job(self, kind="solve"):
-        """Pause a worker while it holds a job. Gives the job's id and the worker's process group."""
-        while True:
-            job_id, pid = wait_until(lambda: self.holder(kind), f"a {kind} job")
-            os.killpg(group := os.getpgid(pid), signal.SIGSTOP)
-            if self.job(job_id)["status"] == "running":
-                return job_id, group
-            os.killpg(group, signal.SIGCONT)
+    @contextmanager
+    def holding_up(self, step):
+        """No solve job gets past `loading` its hull, or past `saving`, however fast the machine is."""
+        lock = {"loading": "points IN ACCESS EXCLUSIVE MODE", "saving": "alphas IN EXCLUSIVE MODE"}[step]
+        with psycopg.connect(self.env["SEPCAT_DB"]) as connection:
+            connection.execute(f"LOCK TABLE {lock}")
+            yield
+
+    def start_and_freeze_one(self, step):
+        """Start two workers, and pause one in mid-job. Gives the job's id and the worker's process group."""
+        with self.holding_up(step):
+            self.start(2)
+            job_id, pid = wait_until(lambda: self.holder("solve"), "a job")
+            wait_until(lambda: self.catalogue.sql("SELECT 1 FROM pg_locks WHERE NOT granted"), f"a job to be {step}")
+            os.killpg(os.getpgid(pid), signal.SIGSTOP)
+        return job_id, os.getpgid(pid)
 
     def job(self, job_id):
         return next(job for job in self.catalogue.jobs() if job["job_id"] == job_id)

@@ -36,20 +36,26 @@ def undisturbed(tmp_path_factory):
 
 
 def a_worker_is_killed(fleet):
-    job_id, group = fleet.freeze_in_mid_job()
+    job_id, group = fleet.start_and_freeze_one("saving")
     os.killpg(group, signal.SIGKILL)
     wait_until(lambda: fleet.job(job_id)["attempts"] > 1, "another worker to take the job")
 
 
-def a_worker_is_paused_past_its_lease(fleet):
-    job_id, group = fleet.freeze_in_mid_job()
+def a_worker_is_paused_past_its_lease(fleet, step="loading"):
+    job_id, group = fleet.start_and_freeze_one(step)
     wait_until(lambda: fleet.job(job_id)["attempts"] > 1, "another worker to take the job")
     os.killpg(group, signal.SIGCONT)
 
 
+def a_worker_is_paused_with_its_transaction_open(fleet):
+    a_worker_is_paused_past_its_lease(fleet, "saving")
+
+
 def redis_is_killed_and_comes_back_empty(fleet):
-    wait_until(lambda: fleet.holder("solve"), "a job")
-    fleet.broker.stop(signal.SIGKILL)
+    with fleet.holding_up("loading"):
+        fleet.start(2)
+        wait_until(lambda: fleet.holder("solve"), "a job")
+        fleet.broker.stop(signal.SIGKILL)
     try:
         wait_until(lambda: "onnection" in fleet.log.read_text(), "the workers to notice")
         fleet.finish()
@@ -64,7 +70,7 @@ def redis_is_killed_and_comes_back_empty(fleet):
 
 
 def postgresql_is_restarted(fleet):
-    _, group = fleet.freeze_in_mid_job()
+    _, group = fleet.start_and_freeze_one("saving")
     fleet.postgres.stop(signal.SIGQUIT)  # As in a crash: it recovers from its log.
     try:
         os.killpg(group, signal.SIGCONT)
@@ -77,6 +83,7 @@ def messages_are_repeated(fleet):
     with make_app(fleet.catalogue.database, fleet.broker.url()) as app:
         for _ in range(100):
             app.send_task("sepcat.wake")
+    fleet.start(2)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +91,7 @@ def messages_are_repeated(fleet):
     [
         a_worker_is_killed,
         a_worker_is_paused_past_its_lease,
+        a_worker_is_paused_with_its_transaction_open,
         redis_is_killed_and_comes_back_empty,
         postgresql_is_restarted,
         messages_are_repeated,
@@ -91,7 +99,6 @@ def messages_are_repeated(fleet):
 )
 def test_the_fleet_ends_with_the_same_rows(fault, fleet, undisturbed):
     queue_work(fleet.catalogue)
-    fleet.start(2)
     fault(fleet)
     fleet.finish()
     assert set(fleet.catalogue.jobs().column("status")) == {"done"}
@@ -119,27 +126,27 @@ def test_jobs_that_always_crash_fail_and_block_nothing_else(fleet):
     catalogue = fleet.catalogue
     catalogue.add("qubits", random_states(Dims(2, 2), 50, 1))
     catalogue.add("qutrits", random_states(Dims(3, 3), 50, 1, ppt=True))
-    catalogue.create_hull("damaged", "2x2", 10)
     with catalogue.database.write() as connection:
-        connection.execute(schema.points.update().values(ket_a=b"short"))
-    catalogue.create_hull("sound", "2x2", 100)
-    catalogue.solve("qubits", "damaged")
-    catalogue.certify("qutrits", critical=True)
-    catalogue.solve("qubits", "sound")
-    catalogue.cancel_jobs([job["job_id"] for job in catalogue.jobs() if job["kind"] == "certify"][1:])
-    fleet.env["SEPCAT_LEASE_SECONDS"] = "0.7"
-    fleet.start(1, concurrency=2)
-    for attempt in range(1, MAX_ATTEMPTS + 1):
-        wait_until(lambda attempt=attempt: fleet.job(2)["attempts"] == attempt, "the next attempt")
-        os.kill(fleet.holder("certify")[1], signal.SIGKILL)
+        connection.execute(schema.states.update().filter_by(id=51).values(matrix=b"damaged"))
+    catalogue.create_hull("hull", "2x2", 100)
+    catalogue.certify("qutrits")
+    catalogue.solve("qubits", "hull")
+    catalogue.family("tiles", "unrelated")
+    catalogue.certify("unrelated")
+    fleet.env["SEPCAT_LEASE_SECONDS"] = "1"
+    with fleet.holding_up("loading"):
+        fleet.start(1, concurrency=2)
+        for attempt in range(1, MAX_ATTEMPTS + 1):
+            wait_until(lambda attempt=attempt: fleet.job(2)["attempts"] == attempt, "the next attempt")
+            os.kill(fleet.holder("solve")[1], signal.SIGKILL)
     fleet.finish()
     raising, dying = catalogue.jobs("failed")
     assert (raising["attempts"], dying["attempts"]) == (MAX_ATTEMPTS, MAX_ATTEMPTS)
     assert raising["error"].startswith("ValueError")
     assert "crashed" in dying["error"]
-    assert catalogue.solved("qubits", "sound")["solved"] == 50
+    assert catalogue.count("unrelated", verdict="entangled") == 1
     waited = start_sepcat("status", "--wait", env=fleet.env)
-    assert ("job 1 (solve) failed" in waited.communicate()[1], waited.returncode) == (True, 1)
+    assert ("job 1 (certify) failed" in waited.communicate()[1], waited.returncode) == (True, 1)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -39,11 +39,15 @@ def test_track_ingest_and_refine_on_the_fleet(fleet, cli, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("send", [lambda pid: os.kill(pid, signal.SIGTERM), lambda pid: os.killpg(pid, signal.SIGINT)])
 def test_a_stopped_worker_saves_its_job_and_takes_no_other(send, fleet, tmp_path):
-    fleet.catalogue.add("qutrits", random_states(Dims(3, 3), 30, 1, ppt=True))
-    fleet.catalogue.certify("qutrits", critical=True)
-    fleet.start(1)
-    job_id, _ = wait_until(lambda: fleet.holder("certify"), "a job")
-    send(fleet.workers[0].pid)
+    fleet.catalogue.create_hull("hull", "2x2", 100)
+    for name in ("bell", "werner"):
+        fleet.catalogue.family(name, name)
+        fleet.catalogue.solve(name, "hull")
+    with fleet.holding_up("loading"):
+        fleet.start(1)
+        job_id, _ = wait_until(lambda: fleet.holder("solve"), "a job")
+        send(fleet.workers[0].pid)
+        wait_until(lambda: "stopping" in fleet.log.read_text(), "the worker to notice")
     assert fleet.workers[0].wait(60) == 0
     assert (fleet.job(job_id)["status"], fleet.job(job_id)["attempts"]) == ("done", 1)
     assert fleet.catalogue.jobs("queued")
@@ -59,7 +63,7 @@ def test_a_fleet_needs_postgresql(cli, broker):
     assert cli.json("dataset", "list") == []
 
 
-def compose_config(**passwords):
+def compose_config(folder, **passwords):
     plugin = (
         shutil.which("docker") and subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0
     )
@@ -68,13 +72,17 @@ def compose_config(**passwords):
     program = ["docker", "compose"] if plugin else ["docker-compose"]
     env = {name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")} | passwords
     return subprocess.run(
-        [*program, "--env-file", os.devnull, "config"], cwd=ROOT, env=env, capture_output=True, text=True
+        [*program, "-f", ROOT / "docker-compose.yml", "--project-directory", folder, "config"],
+        cwd=folder,
+        env=env,
+        capture_output=True,
+        text=True,
     )
 
 
-def test_compose_has_no_default_password_and_binds_loopback_only():
-    assert "_PASSWORD" in compose_config().stderr
-    assert compose_config(POSTGRES_PASSWORD="one", REDIS_PASSWORD="two").returncode == 0
+def test_compose_has_no_default_password_and_binds_loopback_only(tmp_path):
+    assert "_PASSWORD" in compose_config(tmp_path).stderr
+    assert compose_config(tmp_path, POSTGRES_PASSWORD="one", REDIS_PASSWORD="two").returncode == 0
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"].values()
     assert [port.split(":")[0] for service in services for port in service.get("ports", ())] == ["127.0.0.1"] * 2
 
@@ -84,7 +92,7 @@ def test_the_commands_of_compose_make_a_fleet(postgres, tmp_path):
     require_program("redis-server", "Redis")
     redis, url = Redis(), postgres.new_database()
     redis.password = redis.password[-16:]
-    config = compose_config(POSTGRES_PASSWORD=postgres.password, REDIS_PASSWORD=redis.password).stdout
+    config = compose_config(tmp_path, POSTGRES_PASSWORD=postgres.password, REDIS_PASSWORD=redis.password).stdout
     config = config.replace("postgres:5432/sepcat", url.rpartition("@")[2]).replace(
         "redis:6379", f"127.0.0.1:{redis.port}"
     )

@@ -6,6 +6,7 @@ import os
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import redis
 from celery import Celery, signals
+from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
 from sepcat.errors import StorageError
@@ -44,6 +46,7 @@ def make_app(database: Database, broker: str) -> Celery:
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
         worker_disable_prefetch=True,
+        worker_lost_wait=1,
         worker_enable_remote_control=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
@@ -79,7 +82,14 @@ def serve(database: Database, broker: str, processes: int) -> int:
     """Be a worker until SIGTERM or Ctrl-C, which let running jobs finish. Returns the exit status."""
     app = make_app(database, broker)
     stopping = multiprocessing.RawValue("b", False)
-    signals.worker_shutting_down.connect(lambda **_: setattr(stopping, "value", True), weak=False)
+
+    @signals.worker_shutting_down.connect(weak=False)
+    def take_no_more_jobs(**_: object) -> None:
+        stopping.value = True
+        # This runs in a signal handler, where logging's lock may be held.
+        threading.Thread(target=log.info, args=("stopping once the running jobs are saved",)).start()
+
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # It is about pickles, and names an option we lack.
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Logging is the caller's to set up.
     with tempfile.TemporaryDirectory(prefix="sepcat-") as folder, one_blas_thread():
         for kind in kinds.KINDS:
@@ -111,7 +121,7 @@ def serve(database: Database, broker: str, processes: int) -> int:
         )
         with _supervised(app, Database(database.url, stall_seconds=queue.lease_seconds()), processes):
             worker.start()
-        return worker.exitcode or 0
+        return 0 if stopping.value else worker.exitcode or 0
 
 
 @contextmanager

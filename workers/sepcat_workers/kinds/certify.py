@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from sepcat.arrays import IntArray
 from sepcat.proofs.classify import classify_states, settle
+from sepcat.proofs.classify import warm_up as warm_up
 from sepcat.proofs.critical import critical_interval
 from sepcat.proofs.results import Classification
 from sepcat.states.dims import Dims
@@ -18,12 +19,6 @@ from sepcat.store.verdicts import Examination, record
 from sepcat.verdicts import Effort
 from sepcat_workers.context import Context
 from sepcat_workers.isolation import Failures
-
-
-def warm_up() -> None:
-    from sepcat.proofs import decompose
-
-    decompose.warm_up()
 
 
 def compute(context: Context, job: Job) -> tuple[Examination, dict[str, Any]]:

@@ -1,0 +1,40 @@
+"""The queue alone: jobs with nothing to compute, on a fleet and in a local run."""
+
+import tempfile
+from pathlib import Path
+
+import sepcat
+from benchmarks.harness import Row, main, milliseconds
+from benchmarks.running import workers
+from sepcat.store import datasets
+from sepcat.store.queue import Queue
+from tests.servers import Postgres, Redis
+
+
+def queue_empty_jobs(catalogue: sepcat.Catalogue, count: int) -> None:
+    """Each claims its lease, loads a span that holds no state, and commits."""
+    with catalogue.database.write() as connection:
+        queue = Queue.for_new_request(connection)
+        asked = {"dataset_id": datasets.find_or_add_dataset(connection, "none"), "effort": "normal", "critical": False}
+        for position in range(count):
+            queue.add("certify", asked | {"dims": [3, 3], "first": position, "last": position})
+
+
+def run(quick: bool) -> list[Row]:
+    count, rows = 300 if quick else 3_000, []
+    with Postgres(durable=True) as postgres, Redis() as redis:
+        for size in (1, 2, 4):
+            catalogue = sepcat.Catalogue(url := postgres.new_database())
+            with workers(size, url, redis.url()):
+                queue_empty_jobs(catalogue, count)
+                catalogue.wait()
+            [span] = catalogue.sql("SELECT max(finished) - min(started) AS seconds FROM jobs")
+            rows.append({"queue": "PostgreSQL and Redis", "workers": size, "jobs_a_second": count / span["seconds"]})
+    with tempfile.TemporaryDirectory() as folder, sepcat.Catalogue(Path(folder, "local.db"), processes=1) as local:
+        queue_empty_jobs(local, count)
+        rows.append({"queue": "SQLite", "workers": 1, "jobs_a_second": 1000 * count / milliseconds(local.run)})
+    return rows
+
+
+if __name__ == "__main__":
+    main(run)

@@ -1,0 +1,100 @@
+"""`solve` and `certify` through the Python API, the command line and the fleet, beside their bare kernels."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import sepcat
+from benchmarks.harness import Row, main, milliseconds
+from benchmarks.running import command, workers
+from sepcat.proofs.classify import classify_states
+from sepcat.states.dims import as_dims
+from tests.servers import Postgres, Redis
+
+
+@dataclass(frozen=True)
+class Case:
+    job: str
+    dims: str
+    states: int
+    points: int = 0
+    ppt: bool = False
+
+    @property
+    def line(self) -> str:
+        return "solve states --hull hull" if self.job == "solve" else "certify states"
+
+    def through_api(self, catalogue: sepcat.Catalogue) -> None:
+        catalogue.solve("states", "hull") if self.job == "solve" else catalogue.certify("states")
+
+    def bare(self, catalogue: sepcat.Catalogue) -> Callable[[int | None], object]:
+        rho = catalogue.matrices()
+        if self.job == "solve":
+            hull = catalogue.hull("hull")
+            return lambda first: hull.solve(rho[:first])
+        return lambda first: classify_states(rho[:first], as_dims(self.dims))
+
+
+LARGE = [
+    Case("solve", "2x2", 200_000, 10_000),
+    Case("solve", "3x3", 8_000, 100_000, ppt=True),
+    Case("certify", "3x3", 40_000, ppt=True),
+]
+SMALL = [
+    Case("solve", "2x3", 1_000, 10_000),
+    Case("solve", "3x4", 20, 20_000),
+    Case("certify", "2x4", 300, ppt=True),
+]
+
+
+def measure(case: Case, folder: Path, postgres: Postgres, redis: Redis) -> Row:
+    """Seconds for each route, from a copy of the same catalogue. A share is the bare time over the route's."""
+    names = (str(folder / f"{number}.db") for number in count())
+    source = sepcat.Catalogue(next(names), broker="")
+    source.sample("states", case.dims, case.states, seed=5, ppt=case.ppt)
+    source.create_hull("hull", case.dims, case.points or 1, seed=5)
+
+    def copied(url: str) -> str:
+        source.copy_to(url)
+        return url
+
+    def on_fleet(size: int) -> float:
+        with workers(size, url := copied(postgres.new_database()), redis.url()):
+            fleet = sepcat.Catalogue(url, broker=redis.url())
+            return milliseconds(lambda: case.through_api(fleet)) / 1000
+
+    kernel = case.bare(source)
+    kernel(2)
+    bare = milliseconds(lambda: kernel(None)) / 1000
+    local = sepcat.Catalogue(copied(next(names)), broker="", processes=1)
+    api = milliseconds(lambda: case.through_api(local)) / 1000
+    one = command(case.line, copied(next(names)), one_core=True)
+    two = command(f"{case.line} --processes 2", copied(next(names)))
+    fleet_one, fleet_two = on_fleet(1), on_fleet(2)
+    return {
+        "job": f"{case.job} {case.states:,} {case.dims}" + (f", m = {case.points:,}" if case.points else ""),
+        "bare_s": bare,
+        "api_s": api,
+        "cli_s": one.seconds,
+        "cli_share": bare / one.seconds,
+        "cli_two_cores": one.seconds / two.seconds,
+        "fleet_s": fleet_one,
+        "fleet_share": bare / fleet_one,
+        "fleet_two_workers": fleet_one / fleet_two,
+        "peak_mb": max(one.peak_mb, two.peak_mb),
+    }
+
+
+def run(quick: bool) -> list[Row]:
+    rows = []
+    with Postgres(durable=True) as postgres, Redis() as redis:
+        for case in SMALL if quick else LARGE + SMALL:
+            with tempfile.TemporaryDirectory() as folder:
+                rows.append(measure(case, Path(folder), postgres, redis))
+    return rows
+
+
+if __name__ == "__main__":
+    main(run)
