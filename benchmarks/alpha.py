@@ -104,8 +104,9 @@ def run(quick: bool) -> list[Row]:
         *against_highs("PPT", qutrits, large, 10 * scale, generation(2), one_at_a_time=True),
         *against_highs("random", qubits, 10_000, 100 * scale, generation(20), one_at_a_time=True),
     ]
-    for dims, count in ((Dims(2, 3), 200), (Dims(2, 4), 50), (Dims(3, 4), 10), (Dims(4, 4), 2)):
-        rows += against_highs("random", dims, 10_000, count * scale, generation(max(1, count // 20)))
+    for dims, count in ((Dims(2, 3), 200), (Dims(2, 4), 50), (Dims(3, 4), 10)):
+        rows += against_highs("random", dims, 10_000, count * scale, generation(count // 10))
+    rows += against_highs("random", Dims(4, 4), 10_000, 2 * scale, {"column generation": 1 if quick else 2})
     for kind in ("rank 2", "real", "PPT boundary"):
         rows += against_highs(kind, qubits, 10_000, 500 * scale, generation(20))
         rows += against_highs(kind, qutrits, 10_000, 20 * scale, generation(2))

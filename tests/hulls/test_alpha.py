@@ -197,7 +197,7 @@ def failing_kernel(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", HULL_KINDS)
-def test_highs_takes_over_when_the_kernel_fails(kind, failing_kernel):
+def test_the_fallback_takes_over_when_the_kernel_fails(kind, failing_kernel):
     hull = make_hull(kind, Dims(2, 3), 13)
     solutions = assert_matches_equation_4(hull, np.array([make_state(state, hull, 14) for state in STATE_KINDS]))
     assert not solutions.priced.any()
@@ -217,4 +217,15 @@ def test_mixtures_of_nearly_repeated_points_are_inside(spread):
     hull = Hull(*(neighbours(rng, np.tile(side, (3, 1)), np.full(300, spread)) for side in kets))
     solutions = hull.solve(np.array([make_state(kind, hull, 18) for kind in STATE_KINDS[-3:]]))
     assert solutions.alpha == pytest.approx([1, 1, 2], rel=1e-8)
+    assert solutions.inside.all()
+
+
+def test_a_product_state_among_near_copies_of_itself_needs_no_highs(failing_kernel, monkeypatch):
+    monkeypatch.setattr(fallback, "MAX_ROUNDS", 0)
+    rng, others = np.random.default_rng(19), Hull.random(QUTRITS, 500)
+    sides = others.kets_a, others.kets_b
+    copies = Hull(*(neighbours(rng, np.tile(kets[0], (16, 1)), np.full(16, 1e-7)) for kets in sides))
+    rhos = with_white_noise(matrices(copies).mean(axis=0), np.array([1, 0.8]))
+    solutions = others.extended(copies.kets_a, copies.kets_b).solve(rhos)
+    assert solutions.alpha == pytest.approx([1, 1.25], rel=1e-10)
     assert solutions.inside.all()

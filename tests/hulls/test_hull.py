@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 
@@ -107,13 +108,14 @@ def test_bad_input_is_refused_with_its_cause(make, message):
         make()
 
 
-def test_mapped_tables_are_shared_and_need_no_second_compilation(tmp_path):
+def test_mapped_tables_and_copies_need_no_second_compilation(tmp_path):
     for name, table in HULL.tables().items():
         np.save(tmp_path / name, table)
     mapped = {name: np.load(tmp_path / f"{name}.npy", mmap_mode="r") for name in HULL.tables()}
     hull = Hull.from_tables(mapped)
     assert all(np.shares_memory(table, mapped[name]) for name, table in hull.tables().items())
     assert hull.solve(RHOS).alpha.tobytes() == HULL.solve(RHOS).alpha.tobytes()
+    assert copy.deepcopy(hull).solve(RHOS).alpha.tobytes() == HULL.solve(RHOS).alpha.tobytes()
     assert len(solve_states.signatures) == 1
 
 

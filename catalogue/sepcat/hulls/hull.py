@@ -61,6 +61,10 @@ class Hull:
     def __repr__(self) -> str:
         return f"Hull({self.dims}, {len(self):,} points)"
 
+    def __reduce__(self) -> tuple[type["Hull"], tuple[ComplexArray, ComplexArray]]:
+        """A copy goes through the constructor, so its arrays are read-only and aligned too."""
+        return Hull, (self.kets_a, self.kets_b)
+
     def extended(self, kets_a: ArrayLike, kets_b: ArrayLike) -> "Hull":
         """This hull's points followed by more."""
         more = _as_rows(kets_a, "kets_a"), _as_rows(kets_b, "kets_b")

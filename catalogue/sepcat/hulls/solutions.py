@@ -23,7 +23,7 @@ class Solutions:
     basis: IntArray = field(repr=False)  # Hull positions, of shape (count, D).
     inside: BoolArray  # alpha >= 1, and the decomposition was checked against the matrix.
     carried: BoolArray  # The start was still optimal, and its alpha is unchanged to the last bit.
-    priced: BoolArray = field(repr=False)  # No point violates the facet through the basis. HiGHS's bases lack this.
+    priced: BoolArray = field(repr=False)  # No point violates the facet through the basis. A fallback's may lack this.
     points: int  # The alphas are optimal among this many first points of the hull.
 
     @classmethod

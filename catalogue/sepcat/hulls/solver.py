@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sepcat.arrays import BoolArray, ComplexArray, FloatArray, IntArray
+from sepcat.arrays import ComplexArray, FloatArray, IntArray
 from sepcat.hulls.coordinates import state_coordinates
 from sepcat.hulls.generation import solve_states
 from sepcat.hulls.mixture import mixture_distance
@@ -42,10 +42,19 @@ def _solve_chunk(points: Points, dims: Dims, rhos: ComplexArray, start: Solution
     out.alpha[lengths <= CENTRE] = np.inf
 
     posed = np.isfinite(lengths) & (lengths > CENTRE)
-    weights = np.zeros(targets.shape)
-    units = targets[posed] / lengths[posed, None]
-    gauges, out.basis[posed], weights[posed], out.priced[posed] = _gauges(points, dims, units, start[posed])
-    out.alpha[posed] = 1 / (gauges * lengths[posed])
+    gauges, weights = np.zeros(len(rhos)), np.zeros(targets.shape)
+    targets[posed] /= lengths[posed, None]
+    gauges[posed], out.basis[posed], weights[posed] = _run_kernel(points, dims, targets[posed], start[posed])
+    out.priced[:] = gauges > 0
+    for state in np.flatnonzero(np.isnan(gauges)):
+        from sepcat.hulls.fallback import solve_steadily
+
+        direction = (rhos[state] - np.trace(rhos[state]) * np.eye(dims.n) / dims.n) / lengths[state]
+        found = solve_steadily(points.kets_a, points.kets_b, direction, targets[state], out.basis[state])
+        gauges[state], used, shares = found
+        out.basis[state], weights[state] = ABSENT, 0.0
+        out.basis[state, : len(used)], weights[state, : len(used)] = used, shares
+    out.alpha[posed] = 1 / (gauges[posed] * lengths[posed])
 
     # A mixture on the hull's very surface has alpha 1, however rounding falls, as long as it passes the check.
     claimed = out.alpha >= 1 - LARGEST_ROUNDING
@@ -63,20 +72,12 @@ def _solve_chunk(points: Points, dims: Dims, rhos: ComplexArray, start: Solution
     out.basis[lost], out.inside[lost], out.priced[lost] = start.basis[lost], True, False
 
 
-def _gauges(
+def _run_kernel(
     points: Points, dims: Dims, targets: FloatArray, start: Solutions
-) -> tuple[FloatArray, IntArray, FloatArray, BoolArray]:
-    """For each target of length 1: its gauge, the final basis, the weights of that, and whether the kernel found it."""
+) -> tuple[FloatArray, IntArray, FloatArray]:
+    """For each target of length 1: its gauge or NaN, the final basis, and the weights of that."""
     basis, working, pricing = workspace(dims, len(points.kets_a))
     members, priced = start.basis.astype(np.int64), start.priced * np.int64(start.points)
     gauges, weights = np.zeros(len(targets)), np.zeros((len(targets), len(basis.weights)))
     solve_states(points, basis, working, pricing, np.ascontiguousarray(targets), priced, members, weights, gauges)
-
-    failed = np.isnan(gauges)
-    for state in np.flatnonzero(failed):
-        from sepcat.hulls.fallback import solve_with_highs
-
-        gauges[state], used, shares = solve_with_highs(points.kets_a, points.kets_b, targets[state], members[state])
-        members[state], weights[state] = ABSENT, 0.0
-        members[state, : len(used)], weights[state, : len(used)] = used, shares
-    return gauges, members, weights[:, : basis.rows], ~failed
+    return gauges, members, weights[:, : basis.rows]
