@@ -82,7 +82,7 @@ def test_a_model_past_the_size_limit_is_not_unpacked(model, monkeypatch):
 def test_bad_files_are_named(qubits, model, tmp_path):
     with pytest.raises(InputError, match="absent: No such file"):
         Predictor.load(tmp_path / "absent")
-    with pytest.raises(InputError, match="can be written"):
+    with pytest.raises(InputError, match="not a regular file"):
         Predictor(model, qubits.hull).save(tmp_path)
     (tmp_path / "notes").write_text("not a model")
     with pytest.raises(InputError, match="notes is damaged"):

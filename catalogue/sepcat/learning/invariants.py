@@ -14,7 +14,7 @@ from sepcat.verdicts import MARGIN_FLOOR, PPT_DECIDES_UP_TO
 # Alpha's columns come first. They are few and matter most, so the learner penalises them less.
 ALPHA_COLUMNS = 6
 
-# A fixed count, so that a state's features do not depend on its batch. Random PPT states need fewer.
+# A fixed count, so that a state's features do not depend on its batch.
 _FILTER_ROUNDS = 12
 # Some singular states have no normal form, and their filters would grow without bound but for this much noise.
 _FILTER_NOISE = 1e-6

@@ -18,7 +18,7 @@ from sepcat.packing import pack, unpack
 from sepcat.states.dims import Dims, as_dims
 
 _FORMAT = "sepcat model 1"
-# Unpacked. The largest forest that the training limit allows is about 200 MB.
+# Unpacked. The largest forest that the training limit allows is under 200 MB.
 MAX_MODEL_BYTES = 2**29
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from sepcat.atomic import replacing
 from sepcat.errors import InputError
 from sepcat.hulls.hull import Hull
 from sepcat.learning.model import Model, Prediction, refusing_damage
@@ -34,10 +35,8 @@ class Predictor:
 
     def save(self, path: str | Path) -> None:
         kets = None if self.hull is None else [self.hull.kets_a, self.hull.kets_b]
-        try:
-            Path(path).write_bytes(pack({"format": _FORMAT, "model": self.model.to_bytes(), "kets": kets}))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Choose a path that can be written.") from error
+        with replacing(path) as draft:
+            draft.write_bytes(pack({"format": _FORMAT, "model": self.model.to_bytes(), "kets": kets}))
 
     @classmethod
     def load(cls, path: str | Path) -> "Predictor":

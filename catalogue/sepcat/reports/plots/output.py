@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
+from sepcat.atomic import replacing
 from sepcat.errors import InputError
 
 # No dates, which would differ from run to run.
@@ -26,10 +27,8 @@ def picture_format(path: str | Path) -> str:
 
 def save_figure(figure: Figure, path: str | Path) -> None:
     content = _render(figure, picture_format(path))
-    try:
-        Path(path).write_bytes(content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Choose a path that can be written.") from error
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def svg_text(figure: Figure) -> str:
