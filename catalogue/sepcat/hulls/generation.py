@@ -138,13 +138,10 @@ def optimise(
             basis.smoothed[row] = past * basis.smoothed[row] + (1 - past) * basis.dual[row]
         last_length = length
 
-        first_new = priced // BLOCK
-        if (
-            first_new
-            and scan(points, basis, pricing, cost, tolerance, first_new, len(points.table) - first_new)[0] == 0
-        ):
-            return True
-        priced = 0
+        if priced >= BLOCK:  # A facet that no new point violates carries over.
+            first_new, priced = priced // BLOCK, 0
+            if scan(points, basis, pricing, cost, tolerance, first_new, len(points.table) - first_new)[0] == 0:
+                return True
         violators, block = scan(points, basis, pricing, cost, tolerance, block, len(points.table))
         if past == 0 and violators == 0 and highest <= 2 * tolerance:
             return True
