@@ -15,6 +15,7 @@ def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. The GIL is released, so a job's heartbeat goes on.
 
     The cache misses edits to a callee in another file: keep kernels that call each other together.
+    Give a kernel one signature: processes that compile different ones at once can corrupt the cache's index.
     """
     options: dict[str, Any] = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"}
     try:

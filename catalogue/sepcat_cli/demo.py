@@ -2,11 +2,9 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Annotated
 
-from sepcat.errors import InputError
 from sepcat_cli.commands import command, group
-from sepcat_cli.options import open_catalogue, text
+from sepcat_cli.options import Db, open_catalogue
 from sepcat_cli.output import Format, print_rows, say
 
 app = group()
@@ -15,12 +13,16 @@ _QUBIT_STATES, _QUBIT_POINTS, _QUTRIT_STATES = 6_000, 1_000, 100
 
 
 @command(app, "demo")
-def demo(db: Annotated[str | None, text("An empty catalogue. By default a new file, sepcat-demo.db.")] = None) -> None:
-    """Do the whole job on a small scale, in a new catalogue."""
-    names = (f"sepcat-demo{f'-{number}' if number > 1 else ''}.db" for number in count(1))
-    catalogue = open_catalogue(db or next(name for name in names if not Path(name).exists()), broker="")
-    if catalogue.datasets() or catalogue.hulls():
-        raise InputError(f"{catalogue.database} is in use, and the demo needs an empty catalogue. Leave out --db.")
+def demo(db: Db = None) -> None:
+    """Do the whole job on a small scale, in a new catalogue.
+
+    That is sepcat-demo.db, unless --db names an empty one.
+    """
+    catalogue = open_catalogue(db, broker="") if db else None
+    if catalogue is None or catalogue.datasets() or catalogue.hulls():
+        names = (f"sepcat-demo{f'-{number}' if number > 1 else ''}.db" for number in count(1))
+        catalogue = open_catalogue(next(name for name in names if not Path(name).exists()), broker="")
+    say(f"Working in {catalogue.database}.")
     say("The first run compiles the kernels, which takes about half a minute.")
 
     print(

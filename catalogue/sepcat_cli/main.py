@@ -11,7 +11,8 @@ from sepcat.errors import SepcatError
 from sepcat_cli import checking, databases, datasets, demo, hulls, models, pictures, queue, reading, storing, working
 from sepcat_cli.commands import group
 from sepcat_cli.options import Broker, Db
-from sepcat_cli.output import say
+from sepcat_cli.output import Redacting, say
+from sepcat_workers.process import ONE_THREAD, collect_rarely
 
 app = group(
     """Decide whether quantum states are separable or entangled, with a proof for every verdict.
@@ -49,8 +50,9 @@ def _common(
 
 
 def main() -> None:
-    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(name, "1")  # Work goes parallel by process.
+    os.environ.update(ONE_THREAD)
+    collect_rarely()
+    sys.stderr = Redacting(sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop is handled like Ctrl-C.
     run()
 

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 from sepcat.formats.cells import escape_cell
+from sepcat.passwords import redact
 
 Row = Mapping[str, Any]
 
@@ -22,6 +23,19 @@ class Format(StrEnum):
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
+
+
+class Redacting:
+    """A stream that hides passwords, whoever writes to it: a usage error, a library's log or a traceback."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(redact(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def say(message: str) -> None:

@@ -50,10 +50,12 @@ def worker(
 
     SIGTERM or Ctrl-C stops it once its running jobs are saved.
     """
-    from sepcat.api.dispatch import serve
-    from sepcat_cli.logs import log_to_stderr
+    import logging
 
-    log_to_stderr()
+    from sepcat.api.dispatch import serve
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s")
+    logging.getLogger("sepcat_workers").setLevel(logging.INFO)
     raise typer.Exit(serve(db, broker, concurrency))
 
 

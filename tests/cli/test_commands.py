@@ -10,7 +10,7 @@ import pytest
 import sepcat
 from sepcat.states.dims import Dims
 from sepcat.states.sampling import random_states
-from support import shared_file
+from support import shared_file, start_sepcat
 
 TILES = sepcat.family_state("tiles")
 HOSTILE_NAMES = ["=1+1", "<b>'; --", "[red]%s {0} $x$"]
@@ -39,11 +39,17 @@ def test_every_command_has_help_with_an_example(cli):
 
 def test_the_demo_leaves_an_older_one_alone(cli, tmp_path):
     (tmp_path / "sepcat-demo.db").write_text("mine")
-    assert "accepts 104 of their 104" in cli("demo")
+    cli("family", "bell", "--dataset", "mine", "--db", "used.db")
+    assert "accepts 104 of their 104" in cli("demo", "--db", "used.db")
     assert (tmp_path / "sepcat-demo.db").read_text() == "mine"
     [model] = cli.json("model", "list", "--db", "sepcat-demo-2.db")
     assert model["test_error"] < 0.05 < model["cha_error"]
-    assert "in use" in cli.refuses("demo", "--db", "sepcat-demo-2.db")
+    assert len(cli.json("dataset", "list", "--db", "used.db")) == 1
+
+
+def test_even_a_usage_error_hides_a_password():
+    message = start_sepcat("worker", "postgresql://me:hunter2@127.0.0.1/name").communicate()[1]
+    assert "postgresql://me:***@127.0.0.1/name" in message
 
 
 def test_the_papers_job_on_published_states(cli, url):

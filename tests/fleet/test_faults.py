@@ -151,7 +151,7 @@ def test_jobs_that_always_crash_fail_and_block_nothing_else(fleet):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_local_run_goes_on_from_where_it_was(stop, undisturbed, tmp_path):
-    env = {"SEPCAT_DB": str(tmp_path / "local.db"), "SEPCAT_LEASE_SECONDS": "2", "TMPDIR": str(tmp_path)}
+    env = {"SEPCAT_DB": str(tmp_path / "local.db"), "SEPCAT_LEASE_SECONDS": "600", "TMPDIR": str(tmp_path)}
     catalogue = sepcat.Catalogue(env["SEPCAT_DB"], detach=True)
     queue_work(catalogue)
     first = start_sepcat("run", "--processes", 2, env=env)
@@ -164,6 +164,6 @@ def test_an_interrupted_local_run_goes_on_from_where_it_was(stop, undisturbed, t
         assert (first.returncode, catalogue.jobs("running")) == (130, [])
         assert "sepcat run" in messages
         assert "Traceback" not in messages
-    assert start_sepcat("run", "--processes", 2, env=env).wait() == 0
+    assert start_sepcat("run", "--processes", 2, env=env).wait(120) == 0
     assert all(job in catalogue.jobs() for job in done)
     assert results(catalogue) == undisturbed

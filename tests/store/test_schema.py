@@ -13,10 +13,11 @@ from alembic.script import ScriptDirectory
 
 import sepcat
 from sepcat.errors import InputError, StorageError
+from sepcat.passwords import redact
 from sepcat.store import migrate, schema
 from sepcat.store.bulk import insert_columns
 from sepcat.store.database import REVISION, Database, UnreachableError
-from sepcat.store.urls import checked_broker, database_url, redact
+from sepcat.store.urls import checked_broker, database_url
 from support import ROOT, results, start_sepcat
 
 PROMISED = {

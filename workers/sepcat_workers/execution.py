@@ -1,14 +1,10 @@
 """The life of a claimed job, the same in a local run and on the fleet."""
 
 import logging
-import os
-import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from sepcat.errors import SepcatError, StorageError
 from sepcat.store import queue
@@ -16,6 +12,7 @@ from sepcat.store.database import Database, UnreachableError
 from sepcat.store.queue import Job
 from sepcat_workers.context import Context
 from sepcat_workers.kinds import kind_named
+from sepcat_workers.process import process_name
 
 log = logging.getLogger(__name__)
 
@@ -32,26 +29,23 @@ class Leases:
 
     def claim(self, request: str | None = None) -> Job | None:
         with self.database.write() as connection:
-            if job := queue.claim(connection, process_name(), request):
-                self._held[job.id] = job
+            job = queue.claim(connection, process_name(), request)
+        if job is not None:  # Only once committed: a lease that nobody works under must run out.
+            self._held[job.id] = job
         return job
 
     def settle(self, job: Job, compute: Callable[[], Any]) -> bool:
         """Save what `compute` gives, or record why it failed. Says whether the job is done."""
         try:
             done = self._save(job, compute())
-            if not done:
-                log.warning("job %d (%s) was cancelled or taken over; its result is dropped", job.id, job.kind)
         except Exception as error:
-            done = False
+            self._held.pop(job.id, None)
             self._fail(job, error)
+            return False
         self._held.pop(job.id, None)
+        if not done:
+            log.warning("job %d (%s) was cancelled or taken over; its result is dropped", job.id, job.kind)
         return done
-
-    def renew(self) -> None:
-        for job in list(self._held.values()):
-            with self.database.write() as connection:
-                queue.renew(connection, job)
 
     def close(self) -> None:
         """Hand back whatever was interrupted."""
@@ -81,22 +75,10 @@ class Leases:
 
     def _keep_renewing(self) -> None:
         while not self._closed.wait(self._interval):
-            with suppress(StorageError):
-                self.renew()
+            for job in list(self._held.values()):
+                with suppress(StorageError), self.database.write() as connection:
+                    queue.renew(connection, job)
 
 
 def compute(context: Context, job: Job) -> Any:
     return kind_named(job.kind).compute(context, job)
-
-
-def process_name() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Work goes parallel by process. One thread also makes results the same however many cores there are."""
-    import scipy.linalg  # noqa: F401  (the limit reaches only libraries that are loaded)
-
-    with threadpool_limits(1):
-        yield

@@ -18,12 +18,13 @@ from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
 from sepcat.errors import StorageError
+from sepcat.passwords import redact
 from sepcat.store import progress, queue
 from sepcat.store.database import Database
-from sepcat.store.urls import redact
 from sepcat_workers import kinds
 from sepcat_workers.context import Context
-from sepcat_workers.execution import Leases, compute, one_blas_thread, process_name
+from sepcat_workers.execution import Leases, compute
+from sepcat_workers.process import one_blas_thread, process_name
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,7 @@ def serve(database: Database, broker: str, processes: int) -> int:
     warnings.filterwarnings("ignore", category=SecurityWarning)  # It is about pickles, and names an option we lack.
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Logging is the caller's to set up.
     with tempfile.TemporaryDirectory(prefix="sepcat-") as folder, one_blas_thread():
-        for kind in kinds.KINDS:
+        for kind in kinds.KINDS:  # Once, before the fork, and not in every process on its first job.
             kinds.warm_up(kind)
 
         @cache

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,11 @@ from sqlalchemy import URL
 from sepcat.store import progress, queue
 from sepcat.store.database import Database
 from sepcat.store.queue import Job
-from sepcat_workers import kinds
 from sepcat_workers.context import Context
-from sepcat_workers.execution import Leases, compute, one_blas_thread
+from sepcat_workers.execution import Leases, compute
+from sepcat_workers.process import ONE_THREAD, collect_rarely, has_exited, one_blas_thread
 
 _POLL_SECONDS = 0.2
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _child_context: Context
 
 
@@ -33,10 +32,9 @@ def run_locally(
     """Run a request's jobs, or all jobs, until none is open. An interruption hands the running ones back."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sepcat-", ignore_cleanup_errors=True)))
-        stack.enter_context(one_blas_thread())
         leases = stack.enter_context(closing(Leases(database)))
         run = _Run(Context(database, folder), leases, request, processes or loky.cpu_count())
-        stack.callback(run.stop_children)
+        stack.callback(run.close)
         while run.step():
             on_progress()
 
@@ -47,7 +45,9 @@ class _Run:
         # One executor a child, so that a crash is charged to the job that caused it and to no other.
         self.idle: list[loky.ProcessPoolExecutor] = []
         self.busy: dict[Future[Any], tuple[Job, loky.ProcessPoolExecutor]] = {}
-        self.warm: set[str] = set()
+        self.cleanups = ExitStack()
+        # On first need, since it takes an import that a run with children can do without.
+        self.limit_blas = cache(lambda: self.cleanups.enter_context(one_blas_thread()))
 
     def step(self) -> bool:
         """Start what can run and save what has finished. False once nothing is left."""
@@ -61,7 +61,8 @@ class _Run:
             self.leases.settle(job, future.result)
         return True
 
-    def stop_children(self) -> None:
+    def close(self) -> None:
+        self.cleanups.close()
         for child in [*self.idle, *(child for _, child in self.busy.values())]:
             child.shutdown(kill_workers=True)
 
@@ -71,7 +72,6 @@ class _Run:
             runnable = queue.count_runnable(connection, room, self.request)
         if runnable <= 1 and not self.busy and not self.idle:
             return  # Starting a child takes longer than most single jobs.
-        self.idle += [self._new_child() for _ in range(runnable - len(self.idle))]
         for _ in range(runnable):
             if job := self.leases.claim(self.request):
                 self._hand_over(job)
@@ -81,12 +81,15 @@ class _Run:
         if job is not None and job.attempt > 1:  # It may be what brought the last process down.
             self._hand_over(job)
         elif job is not None:
+            self.limit_blas()
             self.leases.settle(job, partial(compute, self.context, job))
         return job is not None
 
     def _wait_for_others(self) -> bool:
         """The jobs that are left are held by another process, which may be dead."""
         with self.context.database.write() as connection:
+            if self.context.database.is_sqlite:  # Its runs are on this host, so a dead one need not be waited out.
+                queue.expire(connection, has_exited)
             reaped, remaining = queue.reap(connection), progress.any_open(connection, self.request)
         if remaining and not reaped:
             time.sleep(_POLL_SECONDS)
@@ -94,9 +97,6 @@ class _Run:
 
     def _hand_over(self, job: Job) -> None:
         child = self.idle.pop() if self.idle else self._new_child()
-        if job.kind not in self.warm:  # Processes that compile at once can corrupt numba's cache.
-            kinds.warm_up(job.kind)
-            self.warm.add(job.kind)
         try:
             self.busy[child.submit(_compute_in_child, job)] = (job, child)
         except loky.BrokenProcessPool:  # It died while idle.
@@ -115,13 +115,12 @@ class _Run:
 
     def _new_child(self) -> loky.ProcessPoolExecutor:
         arguments = (self.context.database.url, self.context.folder, os.getpid())
-        child = loky.ProcessPoolExecutor(1, initializer=_start_child, initargs=arguments, env=_ONE_THREAD)
-        child.submit(os.getpid)  # It starts, and does its imports, while this process loads the kernels.
-        return child
+        return loky.ProcessPoolExecutor(1, initializer=_start_child, initargs=arguments, env=ONE_THREAD)
 
 
 def _start_child(url: URL, folder: Path, parent: int) -> None:
     global _child_context
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
     threading.Thread(target=_exit_once_orphaned, args=(parent,), daemon=True).start()
     _child_context = Context(Database(url), folder)

@@ -16,6 +16,12 @@ SqlRow = sa.Row[*tuple[Any, ...]]
 KEYS_A_STATEMENT = 10_000
 
 
+class _Untouched(sa.types.UserDefinedType[Any]):
+    """Hands each value to the driver as it is. SQLAlchemy would wrap every digest in an object of its own."""
+
+    cache_ok = True
+
+
 def chunks(items: Sequence[Item], size: int = KEYS_A_STATEMENT) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
@@ -24,7 +30,7 @@ def rows_among(
     connection: Connection, query: Query, column: sa.ColumnElement[Any], keys: Sequence[Any]
 ) -> Iterator[SqlRow]:
     """The rows of `query` whose `column` is one of `keys`."""
-    among = query.where(column.in_(sa.bindparam("keys", expanding=True, type_=sa.types.NullType())))
+    among = query.where(column.in_(sa.bindparam("keys", expanding=True, type_=_Untouched())))
     for chunk in chunks(keys):
         yield from connection.execute(among, {"keys": chunk}).all()
 

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, exc
 
 from sepcat.errors import StorageError
-from sepcat.store.urls import Target, database_url, display, redact
+from sepcat.passwords import redact
+from sepcat.store.urls import Target, database_url, display
 
 # The newest migration. Naming it here spares every command the import of Alembic; a test keeps the two equal.
 REVISION = "0001"

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,11 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from sepcat.errors import InputError, NotFoundError
+from sepcat.passwords import redact
 from sepcat.store.bulk import Query, SqlRow, chunks, insert_columns, rows_among
 from sepcat.store.checks import checked_integer
 from sepcat.store.database import lock_catalogue
 from sepcat.store.schema import jobs, prerequisites, request_jobs
-from sepcat.store.urls import redact
 
 MAX_ATTEMPTS = 5
 # Part of every job's key. Raise it when a method improves, so that asking again runs the job again.
@@ -171,6 +171,13 @@ def fail(connection: Connection, job: Job, error: str, *, permanent: bool) -> No
 def release(connection: Connection, job: Job) -> None:
     """Hand back a job that was interrupted. The attempt is not held against it."""
     _update_if_held(connection, job, status="queued", max_attempts=jobs.c.max_attempts + 1)
+
+
+def expire(connection: Connection, is_dead: Callable[[str], bool]) -> None:
+    """End the leases of the workers that are known to be dead."""
+    running = jobs.c.status == "running"
+    dead = list(filter(is_dead, connection.scalars(sa.select(jobs.c.worker).where(running).distinct())))
+    connection.execute(jobs.update().where(running, jobs.c.worker.in_(dead)).values(lease_expires=0))
 
 
 def reap(connection: Connection) -> list[int]:

@@ -1,4 +1,4 @@
-"""Database and broker addresses, and keeping their passwords out of everything that is shown or stored."""
+"""Database and broker addresses."""
 
 import os
 import re
@@ -15,7 +15,6 @@ Target = str | os.PathLike[str] | URL
 
 # A malformed address is never echoed, since there is no telling which part of it is the password.
 _ESCAPING = "Percent-encode any of @ : / ? # % in the password (@ is %40)."
-_PASSWORD = re.compile(r"(://[^\s:/@]*:)\S*(?=@)|(password=)[^\s&]*")
 
 
 def database_url(target: Target | None) -> URL:
@@ -58,8 +57,3 @@ def display(url: URL) -> str:
 
 def read_only_uri(url: URL) -> str:
     return f"file:{quote(Path(str(url.database)).as_posix())}?mode=ro"
-
-
-def redact(text: str) -> str:
-    """Hide the password of any URL or connection string in `text`."""
-    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)

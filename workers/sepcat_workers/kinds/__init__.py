@@ -2,7 +2,7 @@
 
 `compute(context, job)` loads its inputs in short transactions and works with none open.
 `save(connection, job, result)` runs in the transaction that finishes the job, and may return its outcome.
-`warm_up()`, where there is one, compiles the kernels before any other process needs them.
+`warm_up()`, where there is one, loads its kernels ahead of the first job.
 """
 
 from importlib import import_module
@@ -21,5 +21,5 @@ def kind_named(name: str) -> ModuleType:
 
 
 def warm_up(name: str) -> None:
-    if name in KINDS and (compile_kernels := getattr(kind_named(name), "warm_up", None)):
+    if compile_kernels := getattr(kind_named(name), "warm_up", None):
         compile_kernels()

@@ -1,0 +1,10 @@
+"""Keeping passwords out of everything that is shown or stored."""
+
+import re
+
+_PASSWORD = re.compile(r"(://[^\s:/@]*:)\S*(?=@)|(password=)[^\s&]*")
+
+
+def redact(text: str) -> str:
+    """Hide the password of any URL or connection string in `text`."""
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)
