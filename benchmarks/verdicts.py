@@ -124,7 +124,7 @@ def run(quick: bool) -> list[Row]:
             if compared:
                 ratios += polytope_rows(job, rhos[:compared], dims, times)
             if compared and dims == QUTRITS and not quick:
-                ratios += toqito_rows(rhos[:7], times)
+                ratios += toqito_rows(rhos[:5], times)
         intervals = [interval_row("tiles"), interval_row("pyramid"), interval_row("horodecki-2x4", b=0.5)]
         if not quick:
             intervals.append(interval_row("horodecki-3x3", a=0.5))

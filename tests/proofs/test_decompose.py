@@ -73,6 +73,13 @@ def test_peeling_recovers_the_weights_of_a_mixture_of_few():
     np.testing.assert_allclose(np.sort(peel(rho, Dims(4, 4), rng).weights())[-5:], weights, atol=1e-9)
 
 
+@pytest.mark.parametrize("terms", [7, 8, 9, 10])
+def test_weights_that_span_eight_orders_of_magnitude(terms):
+    rng = np.random.default_rng(terms)
+    rho = mixture_of(np.logspace(-8, 0, terms), gaussian(rng, terms, 3), gaussian(rng, terms, 3))
+    assert_rebuilds(decompose(rho, QUTRITS), rho)
+
+
 def test_closed_forms_and_peeling_reach_past_the_fit():
     dims, rng = Dims(8, 8), np.random.default_rng(2)
     first, second = random_states(Dims(2, 4), 2, 1)

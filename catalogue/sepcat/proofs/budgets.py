@@ -14,7 +14,7 @@ class Budget:
     fit_size: int  # A step of a fit costs size^6.
     peel_size: int  # Peeling costs size^3 a term.
     restarts: int  # Rounds of further fits from other starting points.
-    ascent_size: int
+    ascent_size: int  # Also the limit of a fit that grows term by term.
     ascent_steps: int
     ascents: int
     extension_level: int
@@ -35,7 +35,7 @@ BUDGETS = {
     Effort.NORMAL: Budget(
         fit_size=49,
         peel_size=144,
-        restarts=6,
+        restarts=4,
         ascent_size=25,
         ascent_steps=200,
         ascents=2,
@@ -45,7 +45,7 @@ BUDGETS = {
     Effort.HIGH: Budget(
         fit_size=64,
         peel_size=256,
-        restarts=24,
+        restarts=16,
         ascent_size=36,
         ascent_steps=600,
         ascents=4,
@@ -55,7 +55,7 @@ BUDGETS = {
     Effort.MAX: Budget(
         fit_size=100,
         peel_size=1024,
-        restarts=96,
+        restarts=64,
         ascent_size=64,
         ascent_steps=2000,
         ascents=8,

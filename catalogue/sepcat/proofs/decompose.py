@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from sepcat.arrays import ComplexArray
+from sepcat.arrays import ComplexArray, FloatArray
 from sepcat.errors import InputError
 from sepcat.proofs.budgets import BUDGETS, Budget
 from sepcat.proofs.certificates import Decomposition
@@ -22,7 +22,11 @@ SMALL = 16
 # Eigenvalues below this count as zero in choosing how many terms to fit.
 RANK_CUTOFF = 1e-11
 # A singular state converges only with about as many terms as its rank: too few have local minima, and more crawl.
-SPARE_TERMS = (1, 0, 3, 2)
+SPARE_TERMS = (1, 0, 3)
+# With an eigenvalue below this, a fit that fails says little, so more are tried before any SDP.
+NEARLY_SINGULAR = 1e-6
+# Eigenvalues above this share of the mean one count towards the terms that a growing fit starts with.
+HEAVY_SHARE = 0.01
 # A fit this close has found the right terms, and what is left came from filtering or peeling.
 WORTH_POLISHING = 1e-4
 
@@ -63,9 +67,9 @@ def quick_fits(rho: ComplexArray, dims: Dims, budget: Budget, noise: float = 0.0
     if dims.n <= SMALL:
         return
     support = on_supports(rho, dims)
-    if support.dims.n > budget.peel_size or not (ranks := _ranks(support.rho, support.dims, noise)):
+    if support.dims.n > budget.peel_size or (spectra := _spectra(support, noise)) is None:
         return
-    if _few_terms(ranks, support.dims):
+    if _few_terms(_ranks(spectra, noise), support.dims):
         yield _lifted(peel(support.rho, support.dims, rng), support, rho, budget)
     if support.dims.n <= budget.fit_size:
         start = Terms.random(rng, ample_terms(support.dims), support.dims)
@@ -76,26 +80,40 @@ def further_fits(rho: ComplexArray, dims: Dims, budget: Budget, noise: float = 0
     """For singular and badly conditioned states, and the rare one whose first fit met a local minimum."""
     support, rng = on_supports(rho, dims), generator_for(rho, 1)
     size = support.dims.n
-    if not budget.restarts or size > budget.fit_size or not (ranks := _ranks(support.rho, support.dims, noise)):
+    if not budget.restarts or size > budget.fit_size or (spectra := _spectra(support, noise)) is None:
         return
-    if dims.n <= PPT_DECIDES_UP_TO:
-        yield from (peel(rho, dims, rng).against(rho) for _ in range(budget.restarts))
+    if size <= PPT_DECIDES_UP_TO:
+        frame = support if dims.n > PPT_DECIDES_UP_TO else Filtered(rho, np.eye(dims.a), np.eye(dims.b))
+        yield from (_lifted(peel(frame.rho, frame.dims, rng), frame, rho, budget) for _ in range(budget.restarts))
         return
     # With both marginals maximally mixed, the terms are as far apart as local maps can put them.
-    normal = normal_form(rho, dims)
-    for count in _term_counts(ranks, normal.dims, budget):
-        yield _lifted(_fit(normal.rho, Terms.random(rng, count, normal.dims), PATIENT).terms, normal, rho, budget)
-    if size <= PPT_DECIDES_UP_TO or min(ranks) < size <= SMALL:
-        for _ in range(budget.restarts // 2):
+    normal, ranks = normal_form(rho, dims), _ranks(spectra, noise)
+    counts = [max(ranks) + spare for spare in SPARE_TERMS] if min(ranks) < size else []
+    nearly_singular = spectra.min() < max(noise, NEARLY_SINGULAR)
+    # Large states get fewer rounds, since each costs so much more.
+    for lap in range(max(1, budget.restarts * SMALL**2 // max(SMALL, size) ** 2) if nearly_singular else 1):
+        for count in [*counts, ample_terms(normal.dims) * 3 // 2]:
+            yield _lifted(_fit(normal.rho, Terms.random(rng, count, normal.dims), PATIENT).terms, normal, rho, budget)
+        if nearly_singular and size <= budget.ascent_size:
+            frame = normal if lap % 2 else support
+            yield _lifted(_grown(frame.rho, frame.dims, rng), frame, rho, budget)
+        if counts and size <= SMALL:
             yield _lifted(peel(support.rho, support.dims, rng), support, rho, budget)
 
 
-def _term_counts(ranks: list[int], dims: Dims, budget: Budget) -> list[int]:
-    """How many terms each further fit gets. Large states get fewer rounds, since each costs so much more."""
-    if min(ranks) == dims.n:
-        return [ample_terms(dims) * 3 // 2]
-    rounds = max(1, budget.restarts * SMALL**2 // max(SMALL, dims.n) ** 2)
-    return rounds * [*(max(ranks) + spare for spare in SPARE_TERMS), ample_terms(dims)]
+def _grown(rho: ComplexArray, dims: Dims, rng: np.random.Generator) -> Terms:
+    """Fit the heavy terms first, then add one of the residual's size whenever the fit stalls.
+
+    This finds terms that are too light to be seen from a random start.
+    """
+    heavy = int((np.linalg.eigvalsh(rho) > HEAVY_SHARE / dims.n).sum())
+    best = _fit(rho, Terms.random(rng, heavy, dims), PATIENT)
+    for _ in range(dims.n + dims.a + dims.b):
+        if best.accepted:
+            break
+        larger = _fit(rho, best.terms.joined(Terms.random(rng, 1, dims, trace=best.error)), PATIENT)
+        best = larger if larger.error < best.error else best
+    return best.terms
 
 
 def _first_accepted(fits: Iterable[Fit], visibility: float) -> Decomposition | None:
@@ -108,11 +126,13 @@ def _fit(rho: ComplexArray, start: Terms, limits: tuple[int, int]) -> Fit:
     return fit(rho, start, *limits)
 
 
-def _ranks(rho: ComplexArray, dims: Dims, noise: float) -> list[int]:
-    """Those of rho and of its partial transpose, or none if either is too negative for any decomposition."""
-    spectra = np.linalg.eigvalsh(np.array([rho, partial_transpose(rho, dims)]))
-    if spectra.min() < -max(noise, DECOMPOSITION_TOLERANCE):
-        return []
+def _spectra(state: Filtered, noise: float) -> FloatArray | None:
+    """Those of the state and of its partial transpose, unless either is too negative for any decomposition."""
+    spectra = np.linalg.eigvalsh(np.array([state.rho, partial_transpose(state.rho, state.dims)]))
+    return spectra if spectra.min() >= -max(noise, DECOMPOSITION_TOLERANCE) else None
+
+
+def _ranks(spectra: FloatArray, noise: float) -> list[int]:
     return (spectra > max(noise, RANK_CUTOFF)).sum(axis=1).clip(min=1).tolist()
 
 
