@@ -1,0 +1,68 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+import typer
+
+from sepcat_cli.main import app
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, *languages):
+    return re.findall(rf"^```({'|'.join(languages)})\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def commands(script):
+    return [shlex.split(line, comments=True)[1:] for line in script.splitlines() if line.strip().startswith("sepcat ")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_examples_run(page, cli):
+    names = {}
+    for language, text in blocks(page, "python", *(["sh"] if page.name == "tutorial.md" else [])):
+        if language == "python":
+            exec(compile(text, page.name, "exec"), names)
+        for words in commands(text) if language == "sh" else ():
+            cli(*words)
+
+
+def test_every_command_shown_is_valid():
+    root = typer.main.get_command(app)
+    leaves = [leaf for each in root.commands.values() for leaf in getattr(each, "commands", {"": each}).values()]
+    scripts = [text for page in PAGES for _, text in blocks(page, "sh")] + [leaf.epilog for leaf in leaves]
+    shown = [words for script in scripts for words in commands(script)]
+    assert len(shown) > 80
+    for words in shown:
+        command = root
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        assert command is not root or words[0] == "--help", words
+        assert command is root or not command.make_context("sepcat", words).args
+
+
+def test_the_ten_queries_find_rows(catalogue):
+    catalogue.sample("qubits", "2x2", 100, 1)
+    catalogue.create_hull("hull", "2x2", 100)
+    catalogue.track("qubits", "hull")
+    catalogue.grow_hull("hull", 100)
+    catalogue.family("horodecki-2x4", "horodecki", b=0.5)
+    catalogue.certify("horodecki", critical=True)
+    catalogue.add("vague", catalogue.matrices("qubits", limit=1), uncertainty=1)
+    catalogue.certify("vague")
+    queries = [text for _, text in blocks(ROOT / "docs" / "schema.md", "sql")]
+    assert [bool(catalogue.sql(query)) for query in queries] == [True] * 10
+    assert catalogue.sql(queries[3])[0]["b"] == 0.5
+    assert sum(row["states"] for row in catalogue.sql(queries[8])) == 2 * catalogue.count("qubits", side="test")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings], anchor
