@@ -4,7 +4,8 @@ import importlib.util
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import partial, partialmethod
+from unittest.mock import patch
 
 import numpy as np
 
@@ -94,9 +95,19 @@ def interval_row(name: str, **parameters: float) -> Row:
     return {"job": f"critical point of {label}", "shape": str(dims), **bounds, "ours_ms": time}
 
 
-def tiles_row(ours: float) -> Row:
-    (bound,), (theirs,) = timed_each(partial(adaptive_polytope, dims=QUTRITS), family_state("tiles")[None])
-    return ratio_row("Tiles interval", QUTRITS, ours, "adaptive polytope", theirs, f"baseline: only t >= {bound:.6f}")
+def tiles_rows(ours: float) -> list[Row]:
+    """Clarabel's defaults can fail on this singular state far from the answer. More regularisation cures that."""
+    import cvxpy
+
+    rows = []
+    for baseline, options in (
+        ("adaptive polytope", {}),
+        ("the same, regularised", {"static_regularization_constant": 1e-7}),
+    ):
+        with patch.object(cvxpy.Problem, "solve", partialmethod(cvxpy.Problem.solve, **options)):
+            (bound,), (theirs,) = timed_each(partial(adaptive_polytope, dims=QUTRITS), family_state("tiles")[None])
+        rows.append(ratio_row("Tiles interval", QUTRITS, ours, baseline, theirs, f"baseline ended at t >= {bound:.6f}"))
+    return rows
 
 
 def run(quick: bool) -> list[Row]:
@@ -128,7 +139,7 @@ def run(quick: bool) -> list[Row]:
         intervals = [interval_row("tiles"), interval_row("pyramid"), interval_row("horodecki-2x4", b=0.5)]
         if not quick:
             intervals.append(interval_row("horodecki-3x3", a=0.5))
-            ratios.append(tiles_row(intervals[0]["ours_ms"]))
+            ratios += tiles_rows(intervals[0]["ours_ms"])
     return [*ratios, *shares, *intervals]
 
 
