@@ -15,19 +15,19 @@ A complex matrix is held as shape (2, n, n), real then imaginary, so that the lo
 import numpy as np
 
 from sepcat.arrays import ComplexArray, FloatArray
-from sepcat.jit import kernel
+from sepcat.jit import kernel, step
 
 DIRICHLET, HILBERT_SCHMIDT, BURES = range(3)
 
 
-@kernel
+@step
 def _gaussian_row(rng: np.random.Generator, matrix: FloatArray, row: int) -> None:
     for part in range(2):
         for k in range(matrix.shape[2]):
             matrix[part, row, k] = rng.standard_normal()
 
 
-@kernel
+@step
 def _inner(matrix: FloatArray, i: int, j: int, length: int) -> tuple[float, float]:
     """The sum over k < length of matrix[i, k] conj(matrix[j, k]), as its real and imaginary parts."""
     real = imag = 0.0
@@ -37,7 +37,7 @@ def _inner(matrix: FloatArray, i: int, j: int, length: int) -> tuple[float, floa
     return real, imag
 
 
-@kernel
+@step
 def _add_row(target: FloatArray, i: int, real: float, imag: float, source: FloatArray, j: int) -> None:
     """target[i] += (real + i imag) source[j]"""
     for k in range(target.shape[2]):
@@ -46,7 +46,7 @@ def _add_row(target: FloatArray, i: int, real: float, imag: float, source: Float
         target[1, i, k] += real * y + imag * x
 
 
-@kernel
+@step
 def _haar_row(rng: np.random.Generator, unitary: FloatArray, row: int) -> None:
     size = unitary.shape[2]
     _gaussian_row(rng, unitary, row)
@@ -59,7 +59,7 @@ def _haar_row(rng: np.random.Generator, unitary: FloatArray, row: int) -> None:
             unitary[part, row, k] *= scale
 
 
-@kernel
+@step
 def _extend_cholesky(gram: FloatArray, lower: FloatArray, block: int, dim_b: int) -> bool:
     """Factor one more block row of the partial transpose. False when a pivot shows that it is not positive."""
     for b in range(dim_b):
