@@ -104,6 +104,8 @@ def test_the_kernels_gram_matrix_is_that_of_a_numerical_jacobian():
 
     nudges = 1e-6 * np.eye(unknowns.size).reshape(-1, *unknowns.shape)
     jacobian = np.array([model(unknowns + nudge) - model(unknowns - nudge) for nudge in nudges]).T / 2e-6
-    factor = np.empty((36, 36))
-    assert levenberg._factorised_gram(factor, *(levenberg._coordinates(kets.view(float)) for kets in terms), 0.5)
-    np.testing.assert_allclose(np.triu(factor).T @ np.triu(factor), jacobian @ jacobian.T + 0.5 * np.eye(36), atol=1e-8)
+    alpha, beta = (levenberg._coordinates.py_func(kets.view(float)) for kets in terms)
+    products = levenberg._gram_factors.py_func(alpha, 0, 4) @ levenberg._gram_factors.py_func(beta, 4, 0).T
+    gram = np.zeros((36, 36))
+    levenberg._fill_gram.py_func(gram, products, 4, 9, 0.5)
+    np.testing.assert_allclose(np.triu(gram), np.triu(jacobian @ jacobian.T) + 0.5 * np.eye(36), atol=1e-8)

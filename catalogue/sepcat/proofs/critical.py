@@ -16,7 +16,7 @@ from sepcat.proofs.evidence import Evidence
 from sepcat.proofs.results import CriticalInterval
 from sepcat.proofs.separability.closed_forms import noisy_pure_decomposition
 from sepcat.states.dims import Dims
-from sepcat.verdicts import DECOMPOSITION_TOLERANCE, PPT_DECIDES_UP_TO, Effort
+from sepcat.verdicts import DECOMPOSITION_TOLERANCE, MARGIN_FLOOR, PPT_DECIDES_UP_TO, Effort, Verdict
 
 # The search ends at this relative width, which is about as far as the solvers on either side converge.
 TIGHT = 2e-8
@@ -45,18 +45,20 @@ def _candidates(evidence: Evidence, effort: Effort) -> Iterator[Certificate | No
     yield breuer_hall_witness(rho, dims)
     # Many rays stay separable until they leave the PPT states. A singular state is itself that last point.
     upper = evidence.interval.upper
-    yield (
-        decompose(rho, dims, 1.0, effort)
-        if abs(upper - 1) < DECOMPOSITION_TOLERANCE
-        else decompose(rho, dims, upper, Effort.LOW)
-    )
+    singular = abs(upper - 1) < DECOMPOSITION_TOLERANCE
+    yield decompose(rho, dims, 1.0, effort) if singular else decompose(rho, dims, upper, Effort.LOW)
     lower_bounds = ascents(rho, dims, budget, enough=(1 - TIGHT / 2) * upper)
     yield next(lower_bounds, None)
     if budget.ascent_size < dims.n <= budget.fit_size:
         yield from _bisection(evidence, effort)
-    for _, level, party in affordable_extensions(rho, dims, budget):
+    extensions = affordable_extensions(rho, dims, budget)
+    for _, level, party in extensions:
         yield extension_witness(rho, dims, level, party)
         yield next(lower_bounds, None)  # Either side may be the loose one.
+    for _, level, party in extensions:
+        # A search for a margin filters the state too, so it can settle a verdict that the plain bounds leave open.
+        if evidence.verdict == Verdict.UNDECIDED:
+            yield extension_witness(rho, dims, level, party, margin=MARGIN_FLOOR)
 
 
 def _bisection(evidence: Evidence, effort: Effort) -> Iterator[Certificate | None]:

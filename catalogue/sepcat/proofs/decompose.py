@@ -50,11 +50,6 @@ def decompose_separable(rho: ComplexArray, dims: Dims, visibility: float) -> Dec
     return found
 
 
-def warm_up() -> None:
-    """Compile the kernel, so that workers started afterwards find it cached."""
-    decompose(with_white_noise(np.eye(9, dtype=complex), 0.0), Dims(3, 3))
-
-
 def quick_fits(rho: ComplexArray, dims: Dims, budget: Budget, noise: float = 0.0) -> Iterator[Fit]:
     """What settles nearly every separable state of full rank, and those with a closed form.
 
@@ -83,6 +78,7 @@ def further_fits(rho: ComplexArray, dims: Dims, budget: Budget, noise: float = 0
     if not budget.restarts or size > budget.fit_size or (spectra := _spectra(support, noise)) is None:
         return
     if size <= PPT_DECIDES_UP_TO:
+        # A theorem promises this decomposition, so it must not depend on a cutoff for the supports.
         frame = support if dims.n > PPT_DECIDES_UP_TO else Filtered(rho, np.eye(dims.a), np.eye(dims.b))
         yield from (_lifted(peel(frame.rho, frame.dims, rng), frame, rho, budget) for _ in range(budget.restarts))
         return

@@ -17,7 +17,7 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from sepcat.arrays import ComplexArray, FloatArray
-from sepcat.jit import kernel
+from sepcat.jit import kernel, step
 from sepcat.proofs.separability.terms import Fit, Terms, product_coordinates
 
 # Far inside the tolerance of a decomposition, and still above the rounding of the sum.
@@ -36,7 +36,7 @@ add_symbol("sepcat_dpotrf", get_cython_function_address("scipy.linalg.cython_lap
 _dpotrf: Any = types.ExternalFunction("sepcat_dpotrf", types.void(*[types.uintp] * 5))
 
 
-@kernel
+@step
 def _factorise(gram: FloatArray) -> bool:
     """Overwrite the upper triangle with U, where U^T U = gram. False if it is not positive definite."""
     words = np.empty(3, np.int32)
@@ -47,7 +47,7 @@ def _factorise(gram: FloatArray) -> bool:
     return words[2] == 0
 
 
-@kernel
+@step
 def _solve(factor: FloatArray, vector: FloatArray) -> None:
     """Overwrite `vector` with (U^T U)^-1 vector."""
     size = len(vector)
@@ -64,7 +64,7 @@ def _solve(factor: FloatArray, vector: FloatArray) -> None:
         vector[i] = value / factor[i, i]
 
 
-@kernel
+@step
 def _coordinates(kets: FloatArray) -> FloatArray:
     """Those of each |ket><ket|, of shape (terms, d^2)."""
     terms, side = len(kets), kets.shape[1] // 2
@@ -77,7 +77,7 @@ def _coordinates(kets: FloatArray) -> FloatArray:
     return coordinates
 
 
-@kernel
+@step
 def _residual(target: FloatArray, kets_a: FloatArray, kets_b: FloatArray) -> tuple[FloatArray, float]:
     """target - sum_k alpha_k beta_k^T, and its norm."""
     residual = np.dot(_coordinates(kets_a).T, _coordinates(kets_b))
@@ -89,7 +89,7 @@ def _residual(target: FloatArray, kets_a: FloatArray, kets_b: FloatArray) -> tup
     return residual, np.sqrt(squares)
 
 
-@kernel
+@step
 def _gram_factors(coordinates: FloatArray, own: int, other: int) -> FloatArray:
     """The upper triangles of J_k J_k^T in the columns from `own`, and of alpha_k alpha_k^T in those from `other`."""
     terms, size = coordinates.shape
@@ -114,7 +114,7 @@ def _gram_factors(coordinates: FloatArray, own: int, other: int) -> FloatArray:
     return factors
 
 
-@kernel
+@step
 def _fill_gram(gram: FloatArray, products: FloatArray, size_a: int, size_b: int, damping: float) -> None:
     """Spread `products`, indexed by a pair of A's coordinates and a pair of B's, over the upper triangle."""
     pair_a = 0
@@ -131,7 +131,7 @@ def _fill_gram(gram: FloatArray, products: FloatArray, size_a: int, size_b: int,
         gram[i, i] += damping
 
 
-@kernel
+@step
 def _moved(start: FloatArray, kets: FloatArray, pulls: FloatArray) -> FloatArray:
     """start + J^T z, with J taken at `kets`. Row k of `pulls` is z contracted with the other party's projector."""
     terms, side = len(kets), kets.shape[1] // 2
@@ -148,7 +148,7 @@ def _moved(start: FloatArray, kets: FloatArray, pulls: FloatArray) -> FloatArray
     return moved
 
 
-@kernel
+@step
 def _store_balanced(kets_a: FloatArray, kets_b: FloatArray, new_a: FloatArray, new_b: FloatArray) -> None:
     """Copy the new kets in, rescaled so that |a_k| = |b_k|."""
     for k in range(len(kets_a)):
@@ -164,7 +164,7 @@ def _store_balanced(kets_a: FloatArray, kets_b: FloatArray, new_a: FloatArray, n
             kets_b[k, i] = new_b[k, i] / scale
 
 
-@kernel
+@step
 def _factorised_gram(gram: FloatArray, alpha: FloatArray, beta: FloatArray, damping: float) -> bool:
     terms = len(alpha)
     zero = terms - terms  # A literal 0 would compile a second copy of the callee.
