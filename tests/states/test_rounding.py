@@ -20,6 +20,7 @@ ROUNDINGS = {
     "by multiplying": lambda x: np.rint(x * 1e5) * 1e-5,
     "as percentages": lambda x: (100 * x).round(2) / 100,
     "float32": lambda x: x.astype(np.float32).astype(float),
+    "float16": lambda x: x.astype(np.float16).astype(float),
     "decimals in float32": lambda x: x.round(4).astype(np.float32).astype(float),
     "float32 at its shortest": lambda x: x.astype(np.float32).astype(str).astype(float),
     **{f"float32 as {form}": printed(form, np.float32) for form in ("%.6f", "%.8f", "%.10f", "%.9g", "%.15g")},
@@ -94,6 +95,18 @@ def test_narrow_types():
     for given, truth in ((rho.astype(np.complex64), rho), (rho.real.astype(np.float16), rho.real)):
         batch, _ = as_states(given)
         assert (np.linalg.norm(batch.rho - truth, axis=(1, 2)) <= batch.uncertainty).all()
+
+
+def test_short_binary_fractions_are_not_taken_for_float16():
+    assert as_states(np.diag([1, 3, 5, 119]) / 128)[0].uncertainty < 1e-6
+
+
+def test_negative_roundoff_cannot_add_up():
+    """Left in a product state of size 1,024, this much is enough for realignment to call it entangled."""
+    pure = projector(separable_states(Dims(8, 8), 1)[1][0])
+    batch, _ = as_states(pure - 0.99e-11 * (np.eye(64) - 64 * pure), (8, 8))
+    assert np.linalg.norm(batch.rho[0] - pure) < 1e-14
+    assert batch.uncertainty == batch.repair_distance == 0
 
 
 def test_overrides():

@@ -110,17 +110,21 @@ def _traces(matrices: ComplexArray) -> FloatArray:
 
 
 def nearest_states(given: ComplexArray) -> tuple[ComplexArray, FloatArray]:
-    """And the distance to each, which is 0 for a matrix that is valid to roundoff and so keeps its bits."""
+    """And the distance to each, which is 0 for a matrix that is valid to roundoff."""
     asymmetry = np.abs(given - dagger(given)).max(axis=(1, 2))
     rho = np.where(asymmetry[:, None, None] > 0, hermitian_part(given), given) if asymmetry.any() else given.copy()
     invalid = np.maximum(asymmetry, np.abs(_traces(rho) - 1)) > ROUNDOFF
+    moved, size = invalid.copy(), rho.shape[-1]
     try:
-        np.linalg.cholesky(rho + ROUNDOFF / 2 * np.eye(rho.shape[-1]))  # Several times faster than the spectra.
+        np.linalg.cholesky(rho + ROUNDOFF / size**0.5 / 2 * np.eye(size))  # Several times faster than the spectra.
     except np.linalg.LinAlgError:
-        invalid[~invalid] = np.linalg.eigvalsh(rho[~invalid])[:, 0] < -ROUNDOFF
+        negative = np.linalg.eigvalsh(rho[~invalid]).clip(max=0)
+        # Many eigenvalues, each small enough to be roundoff, can add up to a defect that a witness would detect.
+        moved[~invalid] = np.linalg.norm(negative, axis=1) > ROUNDOFF
+        invalid[~invalid] = negative[:, 0] < -ROUNDOFF
     distance = np.zeros(len(rho))
-    if invalid.any():
-        rho[invalid] = project_to_states(rho[invalid])
+    if moved.any():
+        rho[moved] = project_to_states(rho[moved])
         distance[invalid] = np.linalg.norm(rho[invalid] - given[invalid], axis=(1, 2))
     return rho, distance
 

@@ -19,6 +19,8 @@ SINGLE_STEP = 2.0**-23
 # A float32 printed with more than MAX_DIGITS digits is this close to its own value.
 PRINTED_SINGLE = 5e-14
 HALF_STEP = 2.0**-10
+# A widened float16 shows itself by using more of its 11 bits than this. Exact fractions such as 3/128 use fewer.
+FRACTION_BITS = 8
 
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])  # Each is an exact double.
 
@@ -42,7 +44,7 @@ def find_rounding(values: FloatArray, half_precision: bool = False) -> Rounding 
     if not suspects.any():
         return None
     steps, typed_step = np.zeros(values.shape), np.full(len(values), np.nan)
-    steps[suspects], typed_step[suspects] = _steps(magnitudes[suspects], HALF_STEP if half_precision else SINGLE_STEP)
+    steps[suspects], typed_step[suspects] = _steps(magnitudes[suspects], half_precision)
     return Rounding(steps, typed_step)
 
 
@@ -53,12 +55,13 @@ def _has_full_precision(largest: FloatArray) -> BoolArray:
     return off_decimals & (largest >= 0.01) & (np.abs(largest - largest.astype(np.float32)) > PRINTED_SINGLE)
 
 
-def _steps(magnitudes: FloatArray, binary_step: float) -> tuple[FloatArray, FloatArray]:
+def _steps(magnitudes: FloatArray, half_precision: bool) -> tuple[FloatArray, FloatArray]:
     magnitudes = np.where(magnitudes < DUST, 0, magnitudes)
     singles = magnitudes.astype(np.float32)
     off_single = np.abs(magnitudes - singles)
     is_single = (off_single <= np.minimum(PRINTED_SINGLE, 1e-9 * magnitudes)).all(axis=1)
     is_dyadic = (np.abs(magnitudes - np.rint(magnitudes * 64) / 64) <= DOUBLE_SLACK).all(axis=1)
+    binary_step = np.where(half_precision | _is_widened_half(magnitudes), HALF_STEP, SINGLE_STEP)
 
     leading = _leading_place(magnitudes)
     last, is_decimal = _last_place(magnitudes, leading, MAX_DIGITS, DOUBLE_SLACK)
@@ -77,10 +80,17 @@ def _steps(magnitudes: FloatArray, binary_step: float) -> tuple[FloatArray, Floa
     printed = is_decimal & (off_single <= 0.5 / _POWERS[last] + DOUBLE_SLACK).all(axis=1)
     printed &= np.linalg.norm(spacing, axis=1) > np.linalg.norm(steps, axis=1) / 2
     steps[printed] += 2 * spacing[printed]
-    steps[is_single] = np.maximum(steps[is_single], binary_step)
+    steps[is_single] = np.maximum(steps[is_single], binary_step[is_single, None])
 
     is_typed = is_decimal & (decimals[:, 0] <= 2)
     return steps, np.select([is_dyadic, is_typed], [0.0, is_single * binary_step], np.nan)
+
+
+def _is_widened_half(magnitudes: FloatArray) -> BoolArray:
+    """NumPy has no complex float16, so a complex state in half precision always arrives in a wider type."""
+    is_half = (magnitudes == magnitudes.astype(np.float16)).all(axis=1)
+    is_half[is_half] = (np.frexp(magnitudes[is_half])[0] * 2**FRACTION_BITS % 1).any(axis=1)
+    return is_half
 
 
 def _leading_place(magnitudes: FloatArray) -> IntArray:
