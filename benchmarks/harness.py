@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from sepcat.threads import one_blas_thread
 
 Row = dict[str, Any]
 
@@ -31,14 +31,9 @@ def print_rows(rows: list[Row]) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def on_one_thread(run: Callable[[bool], list[Row]], quick: bool) -> list[Row]:
-    import scipy.linalg  # noqa: F401  (the limit reaches only libraries that are loaded)
-
-    with threadpool_limits(1):
-        return run(quick)
-
-
 def main(run: Callable[[bool], list[Row]]) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--quick", action="store_true", help="smaller inputs")
-    print_rows(on_one_thread(run, parser.parse_args().quick))
+    quick = parser.parse_args().quick
+    with one_blas_thread():
+        print_rows(run(quick))

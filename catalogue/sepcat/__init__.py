@@ -34,6 +34,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("sepcat")
     if name not in _HOMES:
         raise AttributeError(f"module 'sepcat' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"sepcat.{_HOMES[name]}"), name)

@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user: it names the input, the cause and the next step."""
 
+import re
 from enum import StrEnum
 from typing import TypeVar
 
@@ -32,4 +33,5 @@ def choice(kind: type[Choice], name: str) -> Choice:
     try:
         return kind(name)
     except ValueError:
-        raise InputError(f"{name!r} is not one of: {', '.join(kind)}.") from None
+        what = " ".join(re.findall("[A-Z][a-z]*", kind.__name__)).lower()
+        raise InputError(f"there is no {what} {name!r}. Choose from {', '.join(kind)}.") from None

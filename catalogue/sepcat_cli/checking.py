@@ -12,7 +12,7 @@ from sepcat.errors import InputError
 from sepcat.verdicts import CriticalMethod, Effort, Verdict
 from sepcat_cli.commands import command, group
 from sepcat_cli.options import As, Critical, Db, FileOptions, HowHard, Seed, flag, open_reader, text
-from sepcat_cli.output import Format, counted, filled, print_record, print_rows, say
+from sepcat_cli.output import Format, counted, filled, for_people, print_record, print_rows, say
 
 if TYPE_CHECKING:
     from sepcat.api.files import Checked
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 app = group()
 
 _FAULTS_SHOWN = 20
+_NESTED = ("settings", "history")
 
 
 @command(
@@ -71,6 +72,11 @@ def check(
         print_rows(_shares(rows), output)
     elif output == Format.TABLE:
         _print_for_people(rows)
+    elif output == Format.CSV and (nested := next((name for name in _NESTED if name in rows[0]), None)):
+        # A spreadsheet wants a line for each term or round, with its state's columns repeated.
+        blank = dict.fromkeys(name for row in rows for entry in row[nested] for name in entry)
+        lines = (row | blank | entry for row in rows for entry in row[nested] or [{}])
+        print_rows(lines, output, [*(name for name in rows[0] if name != nested), *blank])
     else:
         print_rows(rows, output)
     if any(row["cut"] != "0:1" for row in rows):
@@ -147,13 +153,14 @@ def _shares(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _print_for_people(rows: list[dict[str, Any]]) -> None:
-    unremarkable = {"uncertainty": 0, "repair_distance": 0, "radius": 0, "cut": "0:1"}
+    unremarkable: dict[str, Any] = {"cut": "0:1"}
     unremarkable |= {"source": rows[0]["source"]} if len({row["source"] for row in rows}) == 1 else {}
     unremarkable |= {"position": 0} if not any(row["position"] for row in rows) else {}
     shown = [
-        {name: None if unremarkable.get(name, ...) == value else value for name, value in row.items()} for row in rows
+        {name: None if unremarkable.get(name, ...) == value else value for name, value in for_people(row).items()}
+        for row in rows
     ]
-    if len(rows) == 1 or "settings" in rows[0] or "history" in rows[0]:
+    if len(rows) == 1 or any(name in rows[0] for name in _NESTED):
         for index, row in enumerate(shown):
             print(end="\n" if index else "")
             print_record(row, Format.TABLE)

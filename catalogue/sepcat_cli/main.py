@@ -7,12 +7,14 @@ from typing import Annotated
 
 import typer
 
+import sepcat
 from sepcat.errors import SepcatError
+from sepcat.threads import ONE_THREAD
 from sepcat_cli import checking, databases, datasets, demo, hulls, models, pictures, queue, reading, storing, working
 from sepcat_cli.commands import group
 from sepcat_cli.options import Broker, Db
 from sepcat_cli.output import Redacting, say
-from sepcat_workers.process import ONE_THREAD, collect_rarely
+from sepcat_workers.process import collect_rarely
 
 app = group(
     """Decide whether quantum states are separable or entangled, with a proof for every verdict.
@@ -31,9 +33,7 @@ app.add_typer(databases.app, name="db")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"sepcat {version('sepcat')}")
+        print(f"sepcat {sepcat.__version__}")
         raise typer.Exit
 
 

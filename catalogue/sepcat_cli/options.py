@@ -1,6 +1,5 @@
 """The options that several commands share."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -103,22 +102,7 @@ def _filters(
     sort: Annotated[str | None, text("A column or metadata key; -alpha puts the largest first.", "COLUMN")] = None,
     limit: Annotated[int | None, text("At most this many states.", "N")] = None,
 ) -> dict[str, Any]:
-    given = dict(locals())
-    return (
-        given | {name: _range(name, given[name]) for name in ("alpha", "purity", "critical")} | {"where": where or ()}
-    )
-
-
-def _range(name: str, given: str | None) -> tuple[float | None, ...] | None:
-    if given is None:
-        return None
-    try:
-        low, high = (float(end) if end.strip() else None for end in given.split(":"))
-        if (-math.inf if low is None else low) <= (math.inf if high is None else high):
-            return low, high
-    except ValueError:
-        pass
-    raise InputError(f"--{name} {given!r} must be a range LOW:HIGH, such as 0.9:1, or :1 or 1: with one end open.")
+    return locals() | {"where": where or ()}
 
 
 def _metadata(

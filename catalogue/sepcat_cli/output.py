@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from sepcat.formats.cells import escape_cell
 from sepcat.passwords import redact
+from sepcat.verdicts import MARGIN_FLOOR
 
 Row = Mapping[str, Any]
 
@@ -89,6 +90,14 @@ def print_record(record: Row, form: Format) -> None:
             if isinstance(rows, list) and rows:
                 print(f"\n{name}:")
                 print_rows(rows, form, filled(rows, list(rows[0])))
+
+
+def for_people(state: Row) -> dict[str, Any]:
+    """A state's row without the zeros that say nothing, and with `ppt` qualified where it rests on the uncertainty."""
+    shown = dict(state) | {name: None for name in ("uncertainty", "repair_distance", "radius") if state.get(name) == 0}
+    if state["ppt"] and state["min_pt_eigenvalue"] < -MARGIN_FLOOR:
+        shown["ppt"] = "within uncertainty"
+    return shown
 
 
 def filled(rows: Sequence[Row], columns: Iterable[str]) -> list[str]:

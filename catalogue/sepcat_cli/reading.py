@@ -9,7 +9,7 @@ from typer import Argument
 from sepcat.errors import InputError
 from sepcat_cli.commands import command, group
 from sepcat_cli.options import As, Filtering, Labels, Out, Reading, flag, text
-from sepcat_cli.output import Format, counted, filled, print_record, print_rows, say
+from sepcat_cli.output import Format, counted, filled, for_people, print_record, print_rows, say
 
 app = group()
 
@@ -51,6 +51,8 @@ def query(
         rows = map(_for_table, selection.rows())
         head = list(islice(rows, _ROWS_PEEKED))
         columns = [column for column in _TABLE_COLUMNS.split() if column == "dims" or column in selection.columns]
+        sorted_by = (filters["sort"] or "").removeprefix("-")
+        columns += [sorted_by] if sorted_by in selection.columns and sorted_by not in columns else []
         print_rows(chain(head, rows), output, filled(head, columns) if len(head) < _ROWS_PEEKED else columns)
 
 
@@ -71,7 +73,7 @@ def show(
         written = catalogue.export_certificates(shown["dataset"], certificate, state=state_id)
         say(f"Wrote {counted(written, 'certificate')} to {certificate}.")
     if output == Format.TABLE:
-        shown |= {name: shown[name] or None for name in ("uncertainty", "repair_distance")}
+        shown = for_people(shown)
         shown["datasets"] = shown["datasets"] if len(shown["datasets"]) > 1 else None
     print_record(shown, output)
 
@@ -126,4 +128,4 @@ def _one_dataset(argument: str | None, option: str | None) -> str | None:
 
 def _for_table(row: dict[str, Any]) -> dict[str, Any]:
     cut = "" if row["cut"] == "0:1" else f" ({row['cut']})"
-    return row | {"dims": f"{row['dim_a']}x{row['dim_b']}{cut}", "uncertainty": row["uncertainty"] or None}
+    return for_people(row) | {"dims": f"{row['dim_a']}x{row['dim_b']}{cut}"}

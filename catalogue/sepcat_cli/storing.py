@@ -35,6 +35,7 @@ Cut = Annotated[str | None, text("The two parties, such as 0,1:2. A verdict is a
     app,
     "ingest data.mat --variable rho --dataset lab --dims 2x2",
     "ingest real.txt --imag imag.txt --dataset lab --meta run=7",
+    "ingest my-family.npy --dataset mine --sweep p=0:1:21",
     "ingest ions/ --dataset ions --dims 2x2x2 --cut all --repair",
 )
 def ingest(
@@ -43,10 +44,14 @@ def ingest(
     options: FileOptions,
     metadata: Meta,
     catalogue: Working,
+    sweep: Annotated[
+        list[str] | None, text("Metadata with one value a state: a list a,b,c or START:STOP:COUNT.", "KEY=VALUES")
+    ] = None,
     output: As = Format.TABLE,
 ) -> None:
     """Store the states in files: all of them, or none if one is bad."""
-    added = catalogue.ingest(files, dataset, metadata=metadata, **options)
+    swept = {key: _values(key, values) for key, values in pairs("--sweep", sweep).items()}
+    added = catalogue.ingest(files, dataset, metadata=metadata | swept, **options)
     say(f"Added {counted(added, 'state')} to {dataset}.")
     print_summary(catalogue, dataset, output)
 

@@ -219,6 +219,10 @@ def test_sampled_bound_entangled_states_come_with_proofs(cli):
     assert cli.json("query", "--ppt", "--verdict", "entangled", "--count") == [{"count": 3}]
     assert cli.json("verify") == [{"statement": "entangled", "passed": 3, "failed": 0}]
     assert "screened" in cli.json("dataset", "show", "bound")["sources"][0]["source"]
+    cli("hull", "create", "h", "--dims", "3x3", "--points", 200)
+    cli("sample", "--dataset", "bound", "--dims", "3x3", "--count", 9, "--ppt")
+    assert "screened" in cli.json("model", "train", "bound", "--hull", "h")["note"]
+    assert cli.json("query", "--where", "screened=true", "--count") == [{"count": 3}]
 
 
 def test_deleting_asks_first(cli, monkeypatch):

@@ -127,6 +127,17 @@ def test_filters_sorting_and_counts(catalogue):
             catalogue.query(**filters)
 
 
+def test_metadata_and_labels_may_have_one_value_a_state(catalogue):
+    states = with_white_noise(BELL, np.array([0.2, 0.9]))
+    catalogue.add("a", states, metadata={"p": np.array([0.2, 0.9]), "run": np.int64(3)}, labels=["entangled", None])
+    assert catalogue.query().column("metadata") == [{"p": 0.2, "run": 3}, {"p": 0.9, "run": 3}]
+    assert catalogue.audit("a").column("position") == [0]
+    for given in ({"p": [1]}, {"p": [1, 2, 3]}, [{"p": 1}], "p=1", {"p": np.nan}, {"p": {}}):
+        with pytest.raises(InputError, match="metadata"):
+            catalogue.add("b", states, metadata=given)
+    assert len(catalogue.datasets()) == 1
+
+
 def test_deleting_keeps_what_others_refer_to(catalogue):
     catalogue.add("all", QUBITS)
     catalogue.add("few", QUBITS[:5])

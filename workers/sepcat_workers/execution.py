@@ -10,6 +10,7 @@ from sepcat.errors import SepcatError, StorageError
 from sepcat.store import queue
 from sepcat.store.database import Database, UnreachableError
 from sepcat.store.queue import Job
+from sepcat.threads import one_blas_thread
 from sepcat_workers.context import Context
 from sepcat_workers.kinds import kind_named
 from sepcat_workers.process import process_name
@@ -81,4 +82,5 @@ class Leases:
 
 
 def compute(context: Context, job: Job) -> Any:
-    return kind_named(job.kind).compute(context, job)
+    with one_blas_thread():
+        return kind_named(job.kind).compute(context, job)

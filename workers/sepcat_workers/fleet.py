@@ -24,7 +24,7 @@ from sepcat.store.database import Database
 from sepcat_workers import kinds
 from sepcat_workers.context import Context
 from sepcat_workers.execution import Leases, compute
-from sepcat_workers.process import one_blas_thread, process_name
+from sepcat_workers.process import process_name
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ def serve(database: Database, broker: str, processes: int) -> int:
 
     warnings.filterwarnings("ignore", category=SecurityWarning)  # It is about pickles, and names an option we lack.
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Logging is the caller's to set up.
-    with tempfile.TemporaryDirectory(prefix="sepcat-") as folder, one_blas_thread():
+    with tempfile.TemporaryDirectory(prefix="sepcat-") as folder:
         for kind in kinds.KINDS:  # Once, before the fork, and not in every process on its first job.
             kinds.warm_up(kind)
 
@@ -109,6 +109,8 @@ def serve(database: Database, broker: str, processes: int) -> int:
                     started = time.monotonic()
                     if leases.settle(job, partial(compute, context, job)):
                         log.info("job %d (%s) done in %.2f s", job.id, job.kind, time.monotonic() - started)
+                    else:  # If this host is at fault, it must not use up every job's attempts before others can try.
+                        time.sleep(_TICK_SECONDS)
 
         database.close()  # A forked child must not share a connection.
         worker = app.Worker(

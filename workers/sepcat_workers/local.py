@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from sqlalchemy import URL
 from sepcat.store import progress, queue
 from sepcat.store.database import Database
 from sepcat.store.queue import Job
+from sepcat.threads import ONE_THREAD
 from sepcat_workers.context import Context
 from sepcat_workers.execution import Leases, compute
-from sepcat_workers.process import ONE_THREAD, collect_rarely, has_exited, one_blas_thread
+from sepcat_workers.process import collect_rarely, has_exited
 
 _POLL_SECONDS = 0.2
 _child_context: Context
@@ -45,9 +46,6 @@ class _Run:
         # One executor a child, so that a crash is charged to the job that caused it and to no other.
         self.idle: list[loky.ProcessPoolExecutor] = []
         self.busy: dict[Future[Any], tuple[Job, loky.ProcessPoolExecutor]] = {}
-        self.cleanups = ExitStack()
-        # On first need, since it takes an import that a run with children can do without.
-        self.limit_blas = cache(lambda: self.cleanups.enter_context(one_blas_thread()))
 
     def step(self) -> bool:
         """Start what can run and save what has finished. False once nothing is left."""
@@ -62,7 +60,6 @@ class _Run:
         return True
 
     def close(self) -> None:
-        self.cleanups.close()
         for child in [*self.idle, *(child for _, child in self.busy.values())]:
             child.shutdown(kill_workers=True)
 
@@ -81,7 +78,6 @@ class _Run:
         if job is not None and job.attempt > 1:  # It may be what brought the last process down.
             self._hand_over(job)
         elif job is not None:
-            self.limit_blas()
             self.leases.settle(job, partial(compute, self.context, job))
         return job is not None
 

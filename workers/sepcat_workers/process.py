@@ -1,23 +1,8 @@
-"""How a process that does jobs is set up. This imports nothing heavy."""
+"""A process that does jobs: its set-up and its name. This imports nothing heavy."""
 
 import gc
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-# Work goes parallel by process. One BLAS thread also makes results the same however many cores there are.
-ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """For a process that did not start with ONE_THREAD in its environment."""
-    import scipy.linalg  # noqa: F401  (the limit reaches only libraries that are loaded)
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        yield
 
 
 def collect_rarely() -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlalchemy import Connection
 
+from sepcat.api.annotations import GivenMetadata, annotated, split_metadata
 from sepcat.api.dispatch import Dispatcher
 from sepcat.api.observer import Observer
 from sepcat.api.reader import PathLike, Reader
@@ -16,13 +17,14 @@ from sepcat.api.sampling import sample_recipe
 from sepcat.errors import InputError, SepcatError, choice
 from sepcat.formats.options import ReadOptions
 from sepcat.hulls.points import check_hull_size, random_product_kets
-from sepcat.learning.learners import Learner, as_learner
-from sepcat.states.batch import Metadata, StateBatch
+from sepcat.learning.learners import Learner
+from sepcat.states.batch import StateBatch
 from sepcat.states.dims import DimsLike, Split, as_dims
 from sepcat.states.measures import Measure
-from sepcat.store import datasets, hulls, labels, members, models, planning, pruning, queue, schema
+from sepcat.store import datasets, hulls, members, models, planning, pruning, queue, schema
 from sepcat.store.checks import checked_integer
 from sepcat.store.hulls import Version
+from sepcat.store.labels import PROVED, contradicted, count_labels, resolve_source
 from sepcat.store.urls import Target
 from sepcat.verdicts import Effort
 
@@ -52,31 +54,41 @@ class Catalogue(Reader):
         self._work = Dispatcher(self.database, broker, processes, detach, self.observer)
 
     def add(
-        self, dataset: str, rho: Any, dims: DimsLike | None = None, *, metadata: Metadata | None = None, **options: Any
+        self,
+        dataset: str,
+        rho: Any,
+        dims: DimsLike | None = None,
+        *,
+        metadata: GivenMetadata = None,
+        labels: Iterable[str | None] | None = None,
+        **options: Any,
     ) -> int:
-        """Store what `sepcat.classify` takes, with the same options. Returns how many states were new to `dataset`."""
+        """Store what `sepcat.classify` takes, with the same options. Returns how many states were new to `dataset`.
+
+        `labels`, and any list in `metadata`, have one value a state.
+        """
         from sepcat.states.intake import as_states_by_cut
 
-        return self._store(dataset, as_states_by_cut(rho, dims, **options)[0], metadata)
+        return self._store(dataset, annotated(as_states_by_cut(rho, dims, **options)[0], metadata, labels))
 
     def ingest(
-        self, paths: PathLike | Iterable[PathLike], dataset: str, *, metadata: Metadata | None = None, **options: Any
+        self, paths: PathLike | Iterable[PathLike], dataset: str, *, metadata: GivenMetadata = None, **options: Any
     ) -> int:
         """Store the states in files or folders, all or none. The options are the fields of `ReadOptions`."""
         from sepcat.formats.reading import read_states
 
         asked = ReadOptions(**options)
         files = dict.fromkeys(map(str, [paths] if isinstance(paths, str | os.PathLike) else paths))
-        batches = chain.from_iterable(read_states(path, asked, self.observer.note) for path in files)
-        return self._store(dataset, batches, metadata)
+        batches = (annotated(read_states(path, asked, self.observer.note), metadata) for path in files)
+        return self._store(dataset, chain.from_iterable(batches))
 
     def family(
-        self, name: str, dataset: str, *, cut: str | None = None, metadata: Metadata | None = None, **parameters: Any
+        self, name: str, dataset: str, *, cut: str | None = None, metadata: GivenMetadata = None, **parameters: Any
     ) -> int:
         """Store a named state. A parameter given as a list is swept, and all are kept as metadata."""
         from sepcat.states.families import family_sweep
 
-        return self._store(dataset, family_sweep(name, parameters, cut), metadata)
+        return self._store(dataset, annotated(family_sweep(name, parameters, cut), metadata))
 
     def sample(
         self,
@@ -90,15 +102,20 @@ class Catalogue(Reader):
         verdict: str | None = None,
         measure: str = Measure.DIRICHLET,
         exponent: float = 0.5,
-        metadata: Metadata | None = None,
+        metadata: GivenMetadata = None,
     ) -> None:
         """Store random states. `ppt=True, verdict="entangled"` draws proved bound-entangled ones."""
         split, count = Split.parse(dims, cut), checked_integer("--count", count, 1)
         recipe, size = sample_recipe(split, count, seed, ppt, verdict, choice(Measure, measure), exponent)
-        members.as_json(metadata)
+        common, each = split_metadata(metadata)
+        if each is not None:
+            raise InputError("the states of one sample share their metadata, so it cannot hold a list.")
+        if recipe["bound_entangled"]:
+            common[datasets.SCREENED] = True
+        members.as_json(common)  # What cannot be stored must be refused now, and not by a job.
         with self._work.request() as jobs:
             dataset_id = datasets.find_or_add_dataset(jobs.connection, dataset)
-            planning.plan_sample(jobs, dataset_id, split.dims, count, size, recipe | {"metadata": metadata or None})
+            planning.plan_sample(jobs, dataset_id, split.dims, count, size, recipe | {"metadata": common})
             planning.states_added(jobs, dataset_id)
 
     def delete_dataset(self, name: str) -> int:
@@ -153,7 +170,7 @@ class Catalogue(Reader):
             "budget": None if points is None else checked_integer("--points", points, 1),
             "seed": checked_integer("--seed", seed),
         }
-        self._submit("refine", dataset, name, include_held_out=include_held_out, previous_gap=None, **settings)
+        self._submit("refine", dataset, name, include_held_out=bool(include_held_out), previous_gap=None, **settings)
 
     def prune_hull(self, name: str, dataset: str | None = None, *, include_held_out: bool = False) -> Version:
         """A smaller version, of the points that the training states' alphas rest on."""
@@ -180,7 +197,7 @@ class Catalogue(Reader):
         hull: str,
         *,
         learner: str = Learner.BCHA,
-        label_source: str = labels.PROVED,
+        label_source: str = PROVED,
         seed: int = 0,
         balance: bool | None = None,
     ) -> dict[str, Any] | None:
@@ -189,8 +206,12 @@ class Catalogue(Reader):
         Returns what `model` gives, or None when detached. By default classes are balanced when one is rare.
         """
         with self.database.read() as connection:
-            source = labels.resolve_source(connection, label_source)
-        settings = {"learner": as_learner(learner).value, "seed": checked_integer("--seed", seed), "balance": balance}
+            source = resolve_source(connection, label_source)
+        settings = {
+            "learner": choice(Learner, learner).value,
+            "seed": checked_integer("--seed", seed),
+            "balance": None if balance is None else bool(balance),
+        }
         outcomes = self._submit("train", dataset, hull, label_source=source, **settings)
         trained = [outcome["model_id"] for outcome in outcomes if "model_id" in outcome]
         if not trained and not self._work.detach:
@@ -206,7 +227,7 @@ class Catalogue(Reader):
 
     def track(self, dataset: str, hull: str, *, learner: str = Learner.BCHA) -> None:
         """From now on, certify and solve new states, solve each new version, and retrain the model."""
-        if "@" in hull:
+        if "@" in str(hull):
             raise InputError(f"`track` follows a hull from version to version, so name it without one: not {hull!r}.")
         with self._work.request() as jobs:
             connection = jobs.connection
@@ -218,7 +239,7 @@ class Catalogue(Reader):
                 self._matching_dataset(connection, dataset, version)
             track = {"dataset_id": dataset_id, "hull_id": version.hull_id}
             connection.execute(schema.tracks.delete().filter_by(**track))
-            connection.execute(schema.tracks.insert().values(learner=as_learner(learner).value, **track))
+            connection.execute(schema.tracks.insert().values(learner=choice(Learner, learner).value, **track))
             planning.states_added(jobs, dataset_id)
 
     def untrack(self, dataset: str, hull: str) -> None:
@@ -233,13 +254,13 @@ class Catalogue(Reader):
             raise InputError(f"{dataset!r} has no labels to audit. Ingest it with --labels and --label-values.")
         self.certify(dataset, effort=effort)
         with self.database.read() as connection:
-            found = labels.contradicted(connection, datasets.find_dataset(connection, dataset))
+            found = contradicted(connection, datasets.find_dataset(connection, dataset))
             return Rows(found, ("state_id", "position", "source", "label", "verdict", "method"))
 
     def label_standing(self, dataset: str) -> dict[str, int]:
         """How many of the dataset's stored labels are confirmed by a proof, contradicted, or open."""
         with self.database.read() as connection:
-            return labels.count_labels(connection, datasets.find_dataset(connection, dataset))
+            return count_labels(connection, datasets.find_dataset(connection, dataset))
 
     def run(self) -> None:
         """Do all queued work on this machine."""
@@ -261,10 +282,10 @@ class Catalogue(Reader):
         with self.database.write() as connection:
             return queue.cancel(connection, queue.existing(connection, job_ids))
 
-    def _store(self, dataset: str, batches: Iterable[StateBatch], metadata: Metadata | None) -> int:
+    def _store(self, dataset: str, batches: Iterable[StateBatch]) -> int:
         with self._work.request() as jobs:
             dataset_id = datasets.find_or_add_dataset(jobs.connection, dataset)
-            read, added = members.append_batches(jobs.connection, dataset_id, self._watched(batches), metadata or {})
+            read, added = members.append_batches(jobs.connection, dataset_id, self._watched(batches))
             if not read:
                 raise InputError("there is no valid state to store.")
             if added < read:

@@ -14,6 +14,7 @@ from sepcat.states.algebra import arrange
 from sepcat.states.batch import StateBatch
 from sepcat.states.dims import Dims, DimsLike
 from sepcat.states.intake import as_states, as_states_by_cut
+from sepcat.threads import one_blas_thread
 from sepcat.verdicts import CriticalMethod, Effort, Verdict
 
 
@@ -70,7 +71,8 @@ def critical_point(
     """
     batch, single = as_states(rho, dims, **options)
     asked = (batch.split.dims, choice(Effort, effort), choice(CriticalMethod, method), seed)
-    intervals = [_interval(matrix, *asked) for matrix in arrange(batch.rho, batch.split)]
+    with one_blas_thread():
+        intervals = [_interval(matrix, *asked) for matrix in arrange(batch.rho, batch.split)]
     return intervals[0] if single else intervals
 
 
@@ -78,12 +80,14 @@ def classify_batch(
     batch: StateBatch, effort: Effort, critical: CriticalMethod | None = None, seed: int = 0
 ) -> Classifications:
     stack, dims = arrange(batch.rho, batch.split), batch.split.dims
-    results = classify_states(stack, dims, batch.uncertainty, effort)
+    with one_blas_thread():
+        results = classify_states(stack, dims, batch.uncertainty, effort)
     if critical is None:
         return Classifications(results)
     settled = Classifications()
     for result, rho in zip(results, stack, strict=True):
-        interval = _interval(rho, dims, effort, critical, seed)
+        with one_blas_thread():
+            interval = _interval(rho, dims, effort, critical, seed)
         merged = settle(result, interval, rho, dims)
         # The paper's method is reported as it ran, without the better bounds that the verdict met.
         settled.append(replace(merged, critical=interval) if critical == CriticalMethod.ITERATIVE else merged)

@@ -242,7 +242,7 @@ class Reader:
     def _export_chunks(self, selection: Selection, label: sa.Label[Any]) -> Iterator[tuple[StateBatch, dict[str, Any]]]:
         member = schema.v_states.c
         columns = selection.columns | {"label": label, "matrix": schema.states.c.matrix}
-        columns |= {name: member[name] for name in ("subsystems", "repair_distance")}
+        columns |= {name: member[name] for name in ("source", "subsystems", "repair_distance")}
         for page in selection.pages(*columns.values()):
             for layout, rows in groupby(page, lambda row: (row.subsystems, row.cut)):
                 values = dict(zip(columns, zip(*rows, strict=True), strict=True))

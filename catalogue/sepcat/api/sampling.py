@@ -36,6 +36,12 @@ def sample_recipe(
         words.append("screened and proved entangled")
     if count > size * MAX_JOBS:
         raise InputError(f"one command samples at most {size * MAX_JOBS:,} such states. Run it again with other seeds.")
-    recipe = {"subsystems": split.shape, "cut": split.cut, "seed": seed, "measure": measure, "exponent": exponent}
+    recipe = {
+        "subsystems": split.shape,
+        "cut": split.cut,
+        "seed": seed,
+        "measure": measure,
+        "exponent": float(exponent),
+    }
     description = f"sampled: {', '.join(filter(None, words))}, seed {seed}"
     return recipe | {"ppt": bool(ppt), "bound_entangled": bound_entangled, "description": description}, size

@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-from sepcat.errors import InputError
-
 
 class Learner(StrEnum):
     BCHA = "bcha"
@@ -32,10 +30,3 @@ class Learner(StrEnum):
     def training_limit(self) -> int:
         """Trees grow in step with the training set, and an SVM's training time with its square."""
         return 25_000 if self is Learner.SVM else 50_000
-
-
-def as_learner(name: str) -> Learner:
-    try:
-        return Learner(name)
-    except ValueError:
-        raise InputError(f"there is no learner {name!r}. Choose from {', '.join(Learner)}.") from None

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sepcat.arrays import BoolArray, IntArray
-from sepcat.errors import InputError
+from sepcat.errors import InputError, choice
 from sepcat.learning.inputs import as_alphas, as_stack, chunks, learner_rows
-from sepcat.learning.learners import Learner, as_learner
+from sepcat.learning.learners import Learner
 from sepcat.learning.model import Model
 from sepcat.learning.scorers import Forest
 from sepcat.states.dims import DimsLike, as_dims
@@ -51,7 +51,7 @@ def train(
     `balance` makes the two classes count equally, and by default is on when one is rare. `entangled_share` is the
     share of entangled states in the population, when these states are a selection such as `choose_training` makes.
     """
-    learner, dims = as_learner(learner), as_dims(dims)
+    learner, dims = choice(Learner, learner), as_dims(dims)
     stack = as_stack(rhos, dims)
     values, labels = as_alphas(learner, alphas, len(stack)), _as_labels(entangled, len(stack))
     share = float(labels.mean() if entangled_share is None else entangled_share)

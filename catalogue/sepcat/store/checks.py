@@ -12,6 +12,8 @@ MAX_INTEGER = 2**63 - 1
 
 
 def checked_name(what: str, name: str) -> str:
+    if not isinstance(name, str):
+        raise InputError(f"a {what} is given by its name, as text, and not as {type(name).__name__}.")
     if not name.strip() or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
         raise InputError(f"a {what} needs a name of 1 to {MAX_NAME_LENGTH} printable characters, not {name[:60]!r}.")
     return name

@@ -23,6 +23,8 @@ from sepcat.verdicts import Verdict
 
 # The source of a label that came with a file.
 IMPORTED_PREFIX = "file:"
+# The metadata key of generated bound-entangled states. They are no fair sample, and an export must say so.
+SCREENED = "screened"
 
 
 def find_dataset(connection: Connection, name: str) -> int:
@@ -54,6 +56,13 @@ def reserve_positions(connection: Connection, dataset_id: int, count: int) -> in
 def dims_in(connection: Connection, dataset_id: int) -> list[Dims]:
     query = sa.select(sources.c.dim_a, sources.c.dim_b).where(sources.c.dataset_id == dataset_id).distinct()
     return sorted(Dims(*row) for row in connection.execute(query))
+
+
+def holds_screened_states(connection: Connection, dataset_id: int) -> bool:
+    screened = sa.exists().where(
+        members.c.dataset_id == dataset_id, members.c.metadata[SCREENED].as_string().is_not(None)
+    )
+    return bool(connection.scalar(sa.select(screened)))
 
 
 def of_dims(dims: Dims) -> sa.ColumnElement[bool]:

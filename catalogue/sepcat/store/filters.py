@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sepcat.states.dims import DimsLike
 
-Range = tuple[float | None, float | None]
+Range = tuple[float | None, float | None] | str
 
 
 @dataclass(frozen=True)
 class Filters:
-    """Ranges include their ends, and None leaves an end open."""
+    """A range is a pair or text such as "0.9:1". It includes its ends, and either may be left open."""
 
     dataset: str | None = None
     state: int | None = None

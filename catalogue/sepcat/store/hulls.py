@@ -37,9 +37,10 @@ class Version:
         return f"{self.hull}@{self.number}"
 
 
-def find_version(connection: Connection, reference: str) -> Version:
+def find_version(connection: Connection, reference: str | Version) -> Version:
     """From `NAME@VERSION`, or from `NAME` for the latest."""
-    name, at, number = checked_name("hull", reference).partition("@")
+    text = str(reference) if isinstance(reference, Version) else checked_name("hull", reference)
+    name, at, number = text.partition("@")
     versions = _versions(connection, hulls.c.name == name)
     if not versions:
         raise not_found("hull", name, connection.scalars(sa.select(hulls.c.name)))

@@ -24,6 +24,7 @@ _SEPARABLE, _ENTANGLED = Verdict.SEPARABLE.value, Verdict.ENTANGLED.value
 
 def resolve_source(connection: Connection, source: str) -> str:
     """Check a source's name, and pin a hull to its version."""
+    source = str(source)
     if version := reference_version(connection, source):
         return f"{HULL_PREFIX}{version}"
     if source not in (PROVED, IMPORTED) and not source.startswith(IMPORTED_PREFIX):

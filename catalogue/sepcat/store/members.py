@@ -29,17 +29,15 @@ class Slice:
     columns: dict[str, tuple[Any, ...]]
 
 
-def append_batches(
-    connection: Connection, dataset_id: int, batches: Iterable[StateBatch], common: Metadata
-) -> tuple[int, int]:
-    """Add states at the end of a dataset, each with the `common` metadata. Returns how many were read and added."""
+def append_batches(connection: Connection, dataset_id: int, batches: Iterable[StateBatch]) -> tuple[int, int]:
+    """Add states at the end of a dataset. Returns how many were read and added."""
     read = added = 0
     source, source_start = None, 0
     for batch in filter(len, batches):
         start = reserve_positions(connection, dataset_id, 0)
         if batch.source != source:
             source, source_start = batch.source, start
-        _, count = add_members(connection, dataset_id, batch, encode_states(batch), start, source_start, common)
+        _, count = add_members(connection, dataset_id, batch, encode_states(batch), start, source_start)
         reserve_positions(connection, dataset_id, count)
         read, added = read + len(batch), added + count
     return read, added
@@ -52,7 +50,6 @@ def add_members(
     encoded: EncodedStates,
     first_position: int,
     source_start: int | None = None,
-    common: Metadata | None = None,
 ) -> tuple[IntArray, int]:
     """Store a batch from `first_position` on. Returns the id of each state, and how many members were added.
 
@@ -60,10 +57,9 @@ def add_members(
     one source, which began at position `source_start`, are kept: they are part of the data.
     """
     ids, known = insert_states(connection, encoded)
-    if batch.metadata is None:
-        metadata = [as_json(common)] * len(batch)
-    else:
-        metadata = [as_json(own | (common or {})) for own in batch.metadata]
+    given = batch.metadata or [{}] * len(batch)
+    shared = all(own is given[0] for own in given)
+    metadata = [as_json(given[0])] * len(batch) if shared else list(map(as_json, given))
     earlier = sa.select(members.c.state_id, members.c.uncertainty, members.c.metadata)
     # Adding 0 keeps the planner on the index of state ids, not on a scan of the dataset.
     earlier = earlier.where(members.c.dataset_id + 0 == dataset_id)
@@ -91,8 +87,8 @@ def add_members(
         )
     if batch.labels is not None:
         labelled = [index for index, label in enumerate(batch.labels) if label]
-        given = [str(batch.labels[index]) for index in labelled]
-        insert_columns(connection, labels, state_id=ids[labelled], source=IMPORTED_PREFIX + source, label=given)
+        classes = [str(batch.labels[index]) for index in labelled]
+        insert_columns(connection, labels, state_id=ids[labelled], source=IMPORTED_PREFIX + source, label=classes)
     return ids, len(new)
 
 
@@ -118,7 +114,7 @@ def as_json(metadata: Metadata | None) -> str | None:
     if not metadata:
         return None
     try:
-        text = json.dumps(metadata, sort_keys=True, allow_nan=False, ensure_ascii=False, default=np.generic.item)
+        text = json.dumps(metadata, sort_keys=True, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError):
         text = None
     if text is None or storable(text) != text or any("\0" in str(part) for item in metadata.items() for part in item):

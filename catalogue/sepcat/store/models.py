@@ -30,7 +30,7 @@ def payload_of_model(connection: Connection, model_id: int) -> bytes:
 
 def describe_model(connection: Connection, model_id: int) -> dict[str, Any]:
     stored = model_row(connection, model_id, models.c.metrics, models.c.parameters)
-    summary = connection.execute(sa.select(v_models).filter_by(model_id=model_id)).one()
+    summary = connection.execute(sa.select(v_models).filter_by(model_id=int(model_id))).one()
     return summary._asdict() | stored.metrics | {"parameters": stored.parameters}
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from sepcat.errors import InputError
+from sepcat.proofs.checker.witnesses import WITNESS_METHODS
 from sepcat.states.dims import as_dims
 from sepcat.store.alphas import alpha_at
 from sepcat.store.bulk import Query, SqlRow, rows_among
@@ -27,6 +28,11 @@ LISTED = (
     "state_id dataset position dim_a dim_b cut verdict method ppt purity min_pt_eigenvalue uncertainty margin radius "
     "critical_lower critical_upper side reason metadata"
 )
+_CHOICES = {
+    "verdict": tuple(Verdict),
+    "method": (*WITNESS_METHODS, "ball", "decomposition", "hull"),
+    "side": ("train", "test"),
+}
 _COMPARISONS = {
     "<=": operator.le,
     ">=": operator.ge,
@@ -54,9 +60,9 @@ class Selection:
         self.columns: dict[str, Any] = {name: v_states.c[name] for name in LISTED.split()}
         self.columns |= _alpha_columns(version.id if version else None)
         if filters.model is not None:
-            guess = sa.case({True: _ENTANGLED, False: _SEPARABLE}, value=prediction_of(filters.model, "entangled"))
+            guess = sa.case({True: _ENTANGLED, False: _SEPARABLE}, value=prediction_of(int(filters.model), "entangled"))
             self.columns["prediction"] = guess.label("prediction")
-            self.columns["probability"] = prediction_of(filters.model, "probability")
+            self.columns["probability"] = prediction_of(int(filters.model), "probability")
         self.conditions = list(self._conditions())
 
     def rows(self) -> Iterator[dict[str, Any]]:
@@ -107,24 +113,22 @@ class Selection:
 
     def _conditions(self) -> Iterator[sa.ColumnElement[bool]]:
         asked, member = self.filters, v_states.c
-        if asked.verdict is not None and asked.verdict not in list(Verdict):
-            raise InputError(f"a verdict is one of {', '.join(Verdict)}, not {asked.verdict!r}.")
-        if asked.side not in (None, "train", "test"):
-            raise InputError(f"a side is train or test, not {asked.side!r}.")
+        for name, known in _CHOICES.items():
+            if (value := getattr(asked, name)) not in (None, *known):
+                raise InputError(f"a {name} is one of {', '.join(known)}, not {value!r}.")
+            if value is not None:
+                yield member[name] == str(value)
         equal: dict[str, Any] = {
             "dataset_id": self.dataset_id,
             "state_id": None if asked.state is None else checked_integer("a state id", asked.state),
-            "ppt": asked.ppt,
-        }
-        equal |= {
-            name: (text := getattr(asked, name)) and storable(str(text)) for name in ("verdict", "method", "side")
+            "ppt": None if asked.ppt is None else bool(asked.ppt),
         }
         yield from (member[name] == value for name, value in equal.items() if value is not None)
         if asked.dims is not None:
             yield of_dims(as_dims(asked.dims))
-        yield from _within(asked.alpha, self.columns["alpha"], self.columns["alpha"])
-        yield from _within(asked.purity, member.purity, member.purity)
-        yield from _within(asked.critical, member.critical_lower, member.critical_upper)
+        yield from _within("alpha", asked.alpha, self.columns["alpha"], self.columns["alpha"])
+        yield from _within("purity", asked.purity, member.purity, member.purity)
+        yield from _within("critical", asked.critical, member.critical_lower, member.critical_upper)
         yield from map(self._metadata_condition, [asked.where] if isinstance(asked.where, str) else asked.where)
         if asked.disagree:
             if asked.model is None:
@@ -185,9 +189,17 @@ def _alpha_columns(version_id: int | None) -> dict[str, Any]:
     return {"alpha": alpha, "hull": name.scalar_subquery().label("hull")}
 
 
-def _within(wanted: Range | None, low: sa.ColumnElement[Any], high: sa.ColumnElement[Any]) -> Iterator[Any]:
-    least, most = wanted or (None, None)
-    if least is not None:
-        yield low >= float(least)
-    if most is not None:
-        yield high <= float(most)
+def _within(name: str, wanted: Range | None, low: Any, high: Any) -> Iterator[sa.ColumnElement[bool]]:
+    if wanted is None:
+        return
+    try:
+        ends = [end.strip() or None for end in wanted.split(":")] if isinstance(wanted, str) else wanted
+        least, most = (float(open_ if end is None else end) for end, open_ in zip(ends, ("-inf", "inf"), strict=True))
+    except (TypeError, ValueError):
+        least = most = math.nan
+    if not least <= most:
+        raise InputError(f"--{name} {wanted!r} must be a range LOW:HIGH, such as 0.9:1, or :1 or 1: with one end open.")
+    if least > -math.inf:
+        yield low >= least
+    if most < math.inf:
+        yield high <= most

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
@@ -238,7 +239,7 @@ def existing(connection: Connection, job_ids: Sequence[int] | None) -> Sequence[
     """The ids that a user gave, once each is known to name a job."""
     if job_ids is None:
         return None
-    given = [checked_integer("a job id", job_id) for job_id in job_ids]
+    given = [checked_integer("a job id", job_id) for job_id in np.ravel(job_ids).tolist()]
     if unknown := set(given) - {row.id for row in rows_among(connection, sa.select(jobs.c.id), jobs.c.id, given)}:
         raise NotFoundError(f"there is no job {min(unknown)}. `sepcat jobs list` shows those that exist.")
     return given

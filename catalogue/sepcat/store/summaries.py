@@ -26,7 +26,8 @@ _STATE = "state_id subsystems cut dim_a dim_b side purity min_pt_eigenvalue marg
 
 def describe_state(connection: Connection, state_id: int, dataset_id: int | None) -> dict[str, Any]:
     """The verdict is that of its membership in `dataset_id` or, by default, of its most uncertain one."""
-    query = sa.select(v_states).filter_by(state_id=checked_integer("a state id", state_id))
+    state_id = checked_integer("a state id", state_id)
+    query = sa.select(v_states).filter_by(state_id=state_id)
     query = query.order_by(v_states.c.uncertainty.desc(), v_states.c.dataset_id, v_states.c.position)
     memberships = [row._asdict() for row in connection.execute(query) if dataset_id in (None, row.dataset_id)]
     if not memberships:

@@ -51,14 +51,16 @@ def compute(_: Context, job: Job) -> Drawn:
     # The draws are in the order kron(A, B); a stored matrix has its subsystems in their own order.
     order = split.side_a + split.side_b
     rho = permute(rho, [split.subsystems[index] for index in order], np.argsort(order).tolist())
-    batch = StateBatch(rho, split, asked["description"], asked["start"] + np.arange(count), *np.zeros((2, count)))
+    index, exact = asked["start"] + np.arange(count), np.zeros(count)
+    batch = StateBatch(rho, split, asked["description"], index, exact, exact, metadata=[asked["metadata"]] * count)
     return Drawn(batch, encode_states(batch), classifications, how)
 
 
 def save(connection: Connection, job: Job, drawn: Drawn) -> dict[str, Any]:
     lock_catalogue(connection)
-    dataset_id, first, metadata = (job.parameters[name] for name in ("dataset_id", "first", "metadata"))
-    ids, added = add_members(connection, dataset_id, drawn.batch, drawn.encoded, first, common=metadata)
+    ids, added = add_members(
+        connection, job.parameters["dataset_id"], drawn.batch, drawn.encoded, job.parameters["first"]
+    )
     examination = Examination()
     for state_id, result in zip(ids.tolist(), drawn.classifications, strict=False):
         examination.add(state_id, result)

@@ -7,12 +7,14 @@ import numpy as np
 from sqlalchemy import Connection
 
 from sepcat.arrays import BoolArray, ComplexArray, FloatArray, IntArray
-from sepcat.learning.learners import as_learner
+from sepcat.errors import choice
+from sepcat.learning.learners import Learner
 from sepcat.learning.metrics import Evaluation
 from sepcat.learning.model import Model
 from sepcat.learning.training import choose_training, train
 from sepcat.store import labels, schema
 from sepcat.store.bulk import KEYS_A_STATEMENT, insert_columns
+from sepcat.store.datasets import holds_screened_states
 from sepcat.store.examples import Examples, exposed_ids, load_examples
 from sepcat.store.hulls import Version, get_version
 from sepcat.store.models import insert_predictions
@@ -37,7 +39,7 @@ class Trained:
 
 
 def compute(context: Context, job: Job) -> Trained | None:
-    asked, learner = job.parameters, as_learner(job.parameters["learner"])
+    asked, learner = job.parameters, choice(Learner, job.parameters["learner"])
     with context.database.read() as connection:
         version = get_version(connection, asked["version_id"])
         reference = labels.reference_version(connection, asked["label_source"])
@@ -59,6 +61,9 @@ def compute(context: Context, job: Job) -> Trained | None:
     guessed, probability = _predict(context, model, version, examples, tested)
     metrics = Evaluation.count(guessed, examples.entangled[tested], examples.alpha[tested]).summary()
     notes = _notes(examples, int(exposed.sum()))
+    with context.database.read() as connection:
+        if holds_screened_states(connection, asked["dataset_id"]):
+            notes.append("some states were screened for bound entanglement, so errors on unscreened ones will differ")
     if reference is not None and reference.digest == version.digest:
         metrics = {
             name: value if name in ("test_states", "test_entangled") else None for name, value in metrics.items()
