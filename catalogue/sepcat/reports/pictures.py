@@ -82,7 +82,9 @@ def refinement(reader: Reader, dataset: str, hull: str | None = None, *, title: 
         line = hulls.lineage(connection, version)[::-1]
     shares = readings.shares_inside(reader, dataset, line)
     solved = [each for each in line if (each.id, "train") in shares or (each.id, "test") in shares]
-    if not solved and reader.solved(dataset, str(version))["solved"]:
+    if not solved:
+        if not reader.solved(dataset, str(version))["solved"]:
+            raise readings.not_solved(dataset, version)
         raise NotFoundError(f"every solved state of {dataset!r} is entangled, so no hull can take one in.")
     if len(solved) < 2:
         advice = command("hull", "refine", version, "--dataset", dataset)
@@ -217,9 +219,12 @@ def _swept(dataset: str, metadata: list[dict[str, Any]], parameter: str | None) 
     numeric = {key: values for key, values in numeric.items() if all(type(value) in (int, float) for value in values)}
     varying = [key for key, values in numeric.items() if len(set(values)) > 1]
     if parameter is None and not varying:
-        raise NotFoundError(f"no parameter varies over {dataset!r}. `sepcat family --help` shows how to store a sweep.")
+        raise NotFoundError(
+            f"no numeric metadata varies over {dataset!r}. Store a sweep with `sepcat family`, or give your own states "
+            "a value each: `sepcat ingest --meta KEY=VALUE` for a file, or `Catalogue.add(metadata={KEY: [...]})`."
+        )
     if parameter is not None and parameter not in numeric:
-        known = f"Choose from: {', '.join(numeric)}." if numeric else "`sepcat family` stores states that have some."
+        known = f"Choose from: {', '.join(numeric)}." if numeric else "They have none in common."
         raise InputError(f"{parameter!r} is not a numeric parameter of every state of {dataset!r}. {known}")
     chosen = parameter or varying[0]
     values: list[Any] = numeric[chosen]

@@ -58,7 +58,7 @@ def reproduce(
         lab.catalogue.observer.note("Writing tables and pictures.")
         for _, read in chosen:
             outcome = read(lab, scale)
-            _write(outcome, folder, "" if scale is FULL else f"-{scale.name}")
+            _write(outcome, folder, "" if scale.name == FULL.name else f"-{scale.name}")
             rows += [{"table": table} | each.row() for table, found in outcome.findings.items() for each in found]
     return Rows(rows)
 

@@ -85,6 +85,9 @@ def table_s4(lab: Lab, scale: Scale) -> Outcome:
         *_errors(lab, "invariant error", invariant, "test_error", {}),
         *_errors(lab, "majority-class error", bcha, "majority_error", {}),
     ]
+    # Bound entanglement is rare, so the balanced errors rest on few states.
+    firsts = [training for training in bcha if training.points == scale.qutrits.points[0]]
+    plain.append(over_seeds("entangled held-out states", [lab.model(each)["test_entangled"] for each in firsts]))
     title = "Table S4: two-qutrit PPT states, with"
     pictures = {
         "table-s4": errors_by_size(by_hull, f"{title} the paper's hull labels"),
