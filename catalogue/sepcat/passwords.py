@@ -2,7 +2,8 @@
 
 import re
 
-_PASSWORD = re.compile(r"(://[^\s:/@]*:)\S*(?=@)|(password=)[^\s&]*")
+# A URL that was taken for a path has lost one of its slashes.
+_PASSWORD = re.compile(r"(://?[^\s:/@]*:)\S*(?=@)|(password=)[^\s&]*")
 
 
 def redact(text: str) -> str:

@@ -22,7 +22,6 @@ def demo(db: Db = None) -> None:
     if catalogue is None or catalogue.datasets() or catalogue.hulls():
         names = (f"sepcat-demo{f'-{number}' if number > 1 else ''}.db" for number in count(1))
         catalogue = open_catalogue(next(name for name in names if not Path(name).exists()), broker="")
-    say(f"Working in {catalogue.database}.")
     say("The first run compiles the kernels, which takes about half a minute.")
 
     print(

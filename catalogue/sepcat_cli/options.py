@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
@@ -10,11 +10,13 @@ from sepcat.formats.options import HELP
 from sepcat.learning.learners import Learner
 from sepcat.verdicts import Effort, Verdict
 from sepcat_cli.commands import From
-from sepcat_cli.output import Format
+from sepcat_cli.output import Format, say
 
 if TYPE_CHECKING:
     from sepcat.api.catalogue import Catalogue
     from sepcat.api.reader import Reader
+
+Opened = TypeVar("Opened", bound="Reader")
 
 
 def text(description: str, metavar: str = "TEXT", *names: str) -> Any:
@@ -46,7 +48,7 @@ def open_reader(db: Db = None) -> "Reader":
     from sepcat.api.reader import Reader
     from sepcat_cli.progress import Bars
 
-    return Reader(db, Bars())
+    return _announced(Reader(db, Bars()))
 
 
 def open_catalogue(
@@ -58,7 +60,14 @@ def open_catalogue(
     from sepcat.api.catalogue import Catalogue
     from sepcat_cli.progress import Bars
 
-    return Catalogue(db, broker=broker, processes=processes, detach=detach, observer=Bars())
+    return _announced(Catalogue(db, broker=broker, processes=processes, detach=detach, observer=Bars()))
+
+
+def _announced(catalogue: Opened) -> Opened:
+    """A misspelt --db would otherwise pass for an empty catalogue."""
+    if catalogue.database.is_new:
+        say(f"Created the catalogue {catalogue.database}.")
+    return catalogue
 
 
 def _editor(db: Db = None, broker: Broker = None) -> "Catalogue":

@@ -63,6 +63,12 @@ def test_a_fleet_needs_postgresql(cli, broker):
     assert cli.json("dataset", "list") == []
 
 
+def test_a_wrong_broker_password_is_refused_at_once(fleet, cli):
+    options = ("--db", fleet.env["SEPCAT_DB"], "--broker", f"redis://:hunter2@127.0.0.1:{fleet.broker.port}/0")
+    for command in ("worker", "sample --dataset a --dims 2x2 --count 1"):
+        assert "refused the password" in cli.refuses(*command.split(), *options)
+
+
 def compose_config(folder, **passwords):
     plugin = (
         shutil.which("docker") and subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0

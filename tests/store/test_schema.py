@@ -51,7 +51,8 @@ def test_alembic_upgrades_from_the_root(url):
 
 def test_two_processes_may_create_one_catalogue_at_once(url):
     started = [start_sepcat("status", "--db", url) for _ in range(2)]
-    assert [(process.communicate()[1], process.returncode) for process in started] == [("", 0)] * 2
+    assert [process.wait() for process in started] == [0, 0]
+    assert "Created the catalogue" in "".join(process.communicate()[1] for process in started)
 
 
 def test_threads_may_create_catalogues_at_once(tmp_path):
@@ -102,6 +103,7 @@ def test_a_malformed_broker_url_is_not_echoed(form):
 
 def test_redaction():
     assert redact("at redis://:a@b@host:1/0, password=x y") == "at redis://:***@host:1/0, password=*** y"
+    assert redact("postgresql:/me:secret@host/db") == "postgresql:/me:***@host/db"
 
 
 def test_nan_is_never_stored_as_an_alpha(catalogue):

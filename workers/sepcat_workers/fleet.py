@@ -17,7 +17,7 @@ from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
-from sepcat.errors import StorageError
+from sepcat.errors import InputError, SepcatError, StorageError
 from sepcat.passwords import redact
 from sepcat.store import progress, queue
 from sepcat.store.database import Database
@@ -61,7 +61,7 @@ def make_app(database: Database, broker: str) -> Celery:
 
 
 def wake(app: Celery, count: int) -> str | None:
-    """Top the broker's queue up to `count` wake-ups. Returns a warning if the broker cannot be reached."""
+    """Top the broker's queue up to `count` wake-ups. Returns a warning if the broker is down."""
     try:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
@@ -69,6 +69,8 @@ def wake(app: Celery, count: int) -> str | None:
             for _ in range(min(count, _MAX_WAKE_UPS) - waiting):
                 app.send_task(_TASK, expires=_WAKE_UP_EXPIRES_SECONDS, connection=connection)
     except (KombuError, redis.RedisError, OSError) as error:
+        if isinstance(error.__cause__ or error, redis.AuthenticationError):
+            raise InputError("the broker refused the password. Check --broker. Work that is queued stays so.") from None
         return f"cannot reach the broker ({redact(str(error))}). The work is queued, and starts once it is back."
     return None
 
@@ -82,6 +84,8 @@ def wake_for_runnable_jobs(app: Celery, database: Database) -> str | None:
 def serve(database: Database, broker: str, processes: int) -> int:
     """Be a worker until SIGTERM or Ctrl-C, which let running jobs finish. Returns the exit status."""
     app = make_app(database, broker)
+    with make_app(database, broker) as probe:
+        wake(probe, 0)  # A wrong password would otherwise be tried for ever.
     stopping = multiprocessing.RawValue("b", False)
 
     @signals.worker_shutting_down.connect(weak=False)
@@ -162,5 +166,5 @@ def _tick(app: Celery, database: Database, processes: int) -> str | None:
             for job_id in queue.reap(connection):
                 log.warning("job %d lost its worker, and its lease was taken back", job_id)
         return wake_for_runnable_jobs(app, database)
-    except StorageError as error:
+    except SepcatError as error:
         return str(error)

@@ -106,7 +106,11 @@ class Dispatcher:
             run_locally(self.database, request, self.processes, show_progress)
             self._report(request)
         except KeyboardInterrupt:
-            self.observer.note("Interrupted. What was done is saved, and `sepcat run` finishes the rest.")
+            self.observer.finished()
+            self.observer.note(
+                "Interrupted. What was done is saved. `sepcat run` finishes the rest, "
+                "and `sepcat jobs cancel --all` drops it."
+            )
             raise
         finally:
             self.observer.finished()

@@ -66,6 +66,7 @@ def check_files(
     seed: int,
 ) -> Iterator[Checked]:
     try:
+        observer.advanced("states", 0)
         for batch in _batches(paths, options, observer.note):
             for part in batch.parts(1 if critical else _STATES_A_STEP):
                 results = classify_batch(part, effort, critical, seed)

@@ -34,6 +34,7 @@ class Database:
         """PostgreSQL ends a transaction that is idle for `stall_seconds`, so a frozen worker cannot keep its locks."""
         self.url = database_url(target)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.is_new = False
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url, stall_seconds)
 
     def __str__(self) -> str:
@@ -54,6 +55,7 @@ class Database:
                     "Run `sepcat db backup FILE`, then `sepcat db upgrade`."
                 )
             migrate.upgrade(database)
+            database.is_new = True
         return database
 
     def revision(self) -> str | None:
@@ -92,7 +94,9 @@ class Database:
             cause = getattr(error, "orig", error)
             reason = redact(str(cause)).strip().splitlines()[0]
             if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-                raise StorageError(f"{self} is corrupt or is not a catalogue ({reason}). Restore a backup.") from None
+                raise StorageError(
+                    f"{self} is not a catalogue, or is corrupt ({reason}). Check --db, or restore a backup."
+                ) from None
             if isinstance(error, exc.OperationalError | sqlite3.OperationalError) or getattr(
                 error, "connection_invalidated", False
             ):

@@ -198,7 +198,7 @@ def _within(name: str, wanted: Range | None, low: Any, high: Any) -> Iterator[sa
     except (TypeError, ValueError):
         least = most = math.nan
     if not least <= most:
-        raise InputError(f"--{name} {wanted!r} must be a range LOW:HIGH, such as 0.9:1, or :1 or 1: with one end open.")
+        raise InputError(f"--{name} {wanted!r} must be LOW:HIGH with the lower end first, such as 0.9:1, :1 or 1:.")
     if least > -math.inf:
         yield low >= least
     if most < math.inf:

@@ -61,7 +61,9 @@ def describe_versions(connection: Connection, hull_id: int | None, dataset_id: i
     for row in connection.execute(versions.order_by(v_hulls.c.hull, v_hulls.c.version)).all():
         version, model = row._asdict(), models.get((row.hull, row.version), {})
         figures = count_solved(connection, version.pop("version_id"), dataset_id)
-        figures |= {name: model.get(name) for name in ("model_id", "cha_error", "test_error", "test_balanced_error")}
+        figures |= {
+            name: model.get(name) for name in ("model_id", "dataset", "cha_error", "test_error", "test_balanced_error")
+        }
         recipe = {"recipe": version.pop("recipe")}
         described.append(version | figures | recipe)
     return described

@@ -37,6 +37,8 @@ def copy(source: Database, target: Database, on_rows: OnRows) -> None:
 
 def backup(source: Database, path: Path, on_rows: OnRows) -> None:
     """Write a SQLite file that is itself a catalogue. A SQLite source may be of any revision."""
+    if ":/" in str(path)[2:]:
+        raise InputError("a backup goes to a file. `sepcat db copy` takes a URL.")
     if path.exists():
         raise InputError(f"{path} exists, and a backup never overwrites a file. Choose another name.")
     if (source.is_sqlite and not Path(str(source)).exists()) or source.revision() is None:

@@ -13,7 +13,7 @@ from sepcat.store.database import BUSY_SECONDS, Database
 from sepcat.store.urls import read_only_uri
 
 _READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-_READ_ONLY = "`sql` runs one SELECT, and cannot change the catalogue."
+_READ_ONLY = "`sql` runs one SELECT, and cannot change the catalogue. `sepcat sql --help` lists the views."
 
 
 def select(database: Database, statement: str) -> tuple[list[str], Iterator[tuple[Any, ...]]]:

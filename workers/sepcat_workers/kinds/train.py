@@ -61,6 +61,10 @@ def compute(context: Context, job: Job) -> Trained | None:
     guessed, probability = _predict(context, model, version, examples, tested)
     metrics = Evaluation.count(guessed, examples.entangled[tested], examples.alpha[tested]).summary()
     notes = _notes(examples, int(exposed.sum()))
+    if share in (0, 1):
+        notes.append("every training state is of one class, which the model always guesses")
+    if not len(tested):
+        notes.append("there is no held-out state to test it on")
     with context.database.read() as connection:
         if holds_screened_states(connection, asked["dataset_id"]):
             notes.append("some states were screened for bound entanglement, so errors on unscreened ones will differ")
