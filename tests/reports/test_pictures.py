@@ -80,6 +80,11 @@ def test_a_slice_names_the_bosonic_set(stocked):
     assert "2-extendible" in legend(pictures.section(stocked, 1, "bell", rays=8))
 
 
+def test_a_slice_of_large_states_is_refused(stocked, cli):
+    stocked.family("isotropic", "large", d=6, fidelity=[0.1, 0.9])
+    assert "up to dA dB = 25" in cli.refuses("plot", "slice", *stocked.query("large").column("state_id"), "-o", "a.png")
+
+
 def test_a_large_scatter_is_cut_short_and_says_so(stocked, monkeypatch):
     monkeypatch.setattr(pictures, "MAX_SCATTERED", 10)
     figure = pictures.scatter(stocked, 1)

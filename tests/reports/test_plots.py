@@ -21,7 +21,7 @@ PLOTS = {
     "series": lambda text: series_plot(
         [Series(text, [1, 10], [2, 3])], x_label=text, y_label=text, log_x=True, levels={text: 1}, title=text
     ),
-    "convergence": lambda text: convergence_plot([0, 1], [0.5, 1], y_label=text, limit=0.9, points=[5, 9], title=text),
+    "convergence": lambda text: convergence_plot([0, 1], [0.5, 1], y_label=text, limit=0.9, title=text),
     "critical": lambda text: critical_curve_plot([1, 0], [0.5, 0.6], [np.inf, None], x_label=text, title=text),
     "distribution": lambda text: alpha_distribution_plot([0.5, 2], ["entangled", "separable"], title=text),
     "scatter": lambda text: prediction_scatter_plot([0, 1], [0, np.inf], [True, False], x_label=text, title=text),

@@ -36,7 +36,7 @@ class Picture:
 def write_report(reader: Reader, dataset: str, path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report's name must end in .html.")
-    with replacing(path) as draft:
+    with replacing(Path(path)) as draft:
         draft.write_text(render_report(reader, dataset), encoding="utf-8")
 
 

@@ -156,7 +156,7 @@ def section(
     if dims != other_dims:
         raise InputError(f"{name} is {dims} and {other_name} is {other_dims}. A slice needs two of the same dims.")
     points = None if hull is None else reader.hull(hull)
-    found = slice_through(rho, other, dims, hull=points, extensions=sorted(set(extensions)), rays=rays)
+    found = slice_through(rho, other, dims, hull=points, extensions=extensions, rays=rays)
     heading = _title(title, f"A slice of the {dims} states")
     return slice_plot(found, labels=(name, other_name), title=heading)
 

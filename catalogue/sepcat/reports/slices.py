@@ -13,6 +13,8 @@ from sepcat.states.dims import Dims
 from sepcat.verdicts import PPT_DECIDES_UP_TO, Effort
 
 MIN_RAYS, MAX_RAYS = 8, 3600
+# Every ray needs a critical point and an extension, whose costs grow steeply with dA dB.
+MAX_SIZE = 25
 # A state closer than this to I/n, or to the other's line, gives a direction that is mostly rounding.
 _LEAST_DISTANCE = 1e-6
 
@@ -40,13 +42,15 @@ def slice_through(
     extensions: Sequence[int] = (2,),
     rays: int = 120,
 ) -> Slice:
-    """`extensions` lists the k for which to find the k-extendible set. Two more rays go through the states."""
+    """`extensions` lists the k for which to find the k-extendible set. One ray goes through each state."""
     from sepcat.extendible.visibility import extendible_visibility
 
     if not MIN_RAYS <= rays <= MAX_RAYS:
         raise InputError(f"the number of rays, {rays}, must be between {MIN_RAYS} and {MAX_RAYS:,}.")
     if not np.shape(first) == np.shape(second) == (dims.n, dims.n) or (hull is not None and hull.dims != dims):
         raise InputError(f"a slice needs two states, and any hull, of the same dims. These are not all {dims}.")
+    if dims.n > MAX_SIZE:
+        raise InputError(f"a slice takes states up to dA dB = {MAX_SIZE}, and these are {dims}.")
     centre = np.eye(dims.n) / dims.n
     axes, points = _plane(first - centre, second - centre)
     angles = np.append(np.linspace(0, 2 * np.pi, rays, endpoint=False), np.arctan2(points[1, 1], points[1, 0]))
@@ -58,6 +62,10 @@ def slice_through(
     ppt = np.minimum(states, -1 / (dims.n * min_pt_eigenvalue(steps, dims)))
     # Every other boundary is a visibility of the last state on the ray.
     rim: Array = centre + states[:, None, None] * steps
+    extendible = {
+        k: states * [extendible_visibility(rho, dims, k, bosonic=True) for rho in rim]
+        for k in sorted(set(extensions), key=lambda k: (k > 0, -k))  # One that is out of range is refused first.
+    }
     return Slice(
         directions,
         points,
@@ -65,7 +73,7 @@ def slice_through(
         ppt,
         separable=ppt if dims.n <= PPT_DECIDES_UP_TO else states * _separable_visibilities(rim, dims),
         hull=None if hull is None else states * hull.solve(rim).alpha,
-        extendible={k: states * [extendible_visibility(rho, dims, k, bosonic=True) for rho in rim] for k in extensions},
+        extendible=extendible,
         bosonic=dims.b > 2,
     )
 

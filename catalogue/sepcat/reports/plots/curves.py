@@ -84,25 +84,20 @@ def convergence_plot(
     x_label: str = "round",
     y_label: str = "alpha",
     limit: float | None = None,
-    points: ArrayLike | None = None,
     title: str = "",
 ) -> Figure:
-    """A value by round. Further panels show its gap to a known `limit`, and the hull's `points`."""
+    """A value by round. A second panel shows its gap to an upper `limit`."""
     panels = [(y_label, _floats(values))]
     if limit is not None:
-        panels.append(("gap to the limit", limit - _floats(values)))
-    if points is not None:
-        panels.append(("hull points", _floats(points)))
+        panels.append(("gap to the bound", limit - _floats(values)))
     figure = style.new_figure(title, height=2.4 + 1.2 * len(panels))
     column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for axes, (label, y) in zip(column, panels, strict=True):
         _draw(style.label_axes(axes, x_label if axes is column[-1] else "", label), Series(label, rounds, y), 0)
     if limit is not None:
-        style.add_legend(figure, [(_level(column[0], limit, 0), f"limit {limit:.8g}")])
+        style.add_legend(figure, [(_level(column[0], limit, 0), f"upper bound {limit:.8g}")])
         if (panels[1][1] > 0).any():
             column[1].set_yscale("log", nonpositive="mask")
-    if points is not None:
-        column[-1].yaxis.set_major_formatter(StrMethodFormatter(_PLAIN_NUMBER))
     _scale_x(column[-1], _floats(rounds), log=False)
     figure.align_ylabels()
     return figure

@@ -18,7 +18,8 @@ _EXTENDIBLE_LOOKS = ((style.GREEN, style.DASHES[3]), (style.PURPLE, style.DASHES
 def slice_plot(section: Slice, *, labels: tuple[str, str] = ("first", "second"), title: str = "") -> Figure:
     """`labels` name the two states. Both axes are Frobenius distances from I/n, on one scale."""
     figure = style.new_figure(title, width=6.8, height=4.6)
-    axes = style.label_axes(figure.add_subplot(aspect="equal"), f"towards {labels[0]}", "orthogonal direction")
+    axes = figure.add_subplot(aspect="equal", adjustable="datalim")
+    style.label_axes(axes, f"towards {labels[0]}", "orthogonal direction")
 
     def outline(visibilities: ArrayLike, **look: Any) -> Polygon:
         return _outline(axes, section.directions * np.asarray(visibilities)[:, None], **look)

@@ -1,5 +1,6 @@
 """The look that every picture shares. Markers and dashes repeat what colour says, so grey print loses nothing."""
 
+import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -23,12 +24,13 @@ DASHES: tuple[Any, ...] = (
 # Labels hold the names of datasets and hulls, in which a dollar sign is only a dollar sign.
 LITERAL: dict[str, Any] = {"parse_math": False}
 SMALL_TEXT = 9
+_TITLE_LETTERS_AN_INCH = 11.5
 
 
 def new_figure(title: str, width: float = 6.0, height: float = 4.0) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
     if title:
-        figure.suptitle(title, fontsize=11, **LITERAL)
+        figure.suptitle(textwrap.fill(title, int(_TITLE_LETTERS_AN_INCH * width)), fontsize=11, **LITERAL)
     return figure
 
 
