@@ -73,7 +73,7 @@ def slice_through(
         ppt,
         separable=ppt if dims.n <= PPT_DECIDES_UP_TO else states * _separable_visibilities(rim, dims),
         hull=None if hull is None else states * hull.solve(rim).alpha,
-        extendible=extendible,
+        extendible=dict(sorted(extendible.items())),
         bosonic=dims.b > 2,
     )
 

@@ -25,7 +25,7 @@ def slice_plot(section: Slice, *, labels: tuple[str, str] = ("first", "second"),
         return _outline(axes, section.directions * np.asarray(visibilities)[:, None], **look)
 
     entries: list[tuple[Any, str]] = [(outline(section.states, edgecolor=style.INK, linewidth=1.6), "states")]
-    for index, (k, radii) in enumerate(sorted(section.extendible.items())):
+    for index, (k, radii) in enumerate(section.extendible.items()):
         colour, dashes = _EXTENDIBLE_LOOKS[index % len(_EXTENDIBLE_LOOKS)]
         entries.append(
             (
