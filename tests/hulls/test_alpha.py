@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import linprog
+from scipy.optimize import linprog, nnls
 
 from sepcat.hulls import fallback, solver
 from sepcat.hulls.hull import Hull
+from sepcat.hulls.nonnegative import fit_nonnegative
 from sepcat.hulls.points import neighbours, normalised, random_product_kets
 from sepcat.states.algebra import product_kets, projector, swap_parties, with_white_noise
 from sepcat.states.dims import Dims
@@ -218,6 +219,25 @@ def test_mixtures_of_nearly_repeated_points_are_inside(spread):
     solutions = hull.solve(np.array([make_state(kind, hull, 18) for kind in STATE_KINDS[-3:]]))
     assert solutions.alpha == pytest.approx([1, 1, 2], rel=1e-8)
     assert solutions.inside.all()
+
+
+def test_degenerate_states_keep_their_alpha_when_every_point_gains_near_copies():
+    rng, parent = np.random.default_rng(1), Hull.random((2, 3), 120, 17)
+    sides = parent.kets_a, parent.kets_b
+    child = parent.extended(*(neighbours(rng, np.tile(side, (3, 1)), np.full(360, 3e-9)) for side in sides))
+    rhos = np.array([matrices(parent)[rng.choice(120, 7, replace=False)].mean(axis=0) for _ in range(10)])
+    solutions = child.solve(rhos, parent.solve(rhos))
+    assert solutions.alpha == pytest.approx(parent.alpha(rhos), rel=1e-7)
+    assert solutions.inside.all()
+
+
+@pytest.mark.parametrize("count", [1, 8, 60])
+def test_the_nonnegative_fit_agrees_with_scipy(count):
+    rng = np.random.default_rng(count)
+    for columns, target in zip(rng.normal(size=(20, 20, count)), rng.normal(size=(20, 20)), strict=True):
+        weights, distance = fit_nonnegative(columns, target)
+        assert weights.min() >= 0
+        assert distance == pytest.approx(nnls(columns, target)[1], abs=1e-11)
 
 
 def test_a_product_state_among_near_copies_of_itself_needs_no_highs(failing_kernel, monkeypatch):

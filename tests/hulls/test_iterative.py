@@ -4,7 +4,7 @@ import pytest
 from sepcat.errors import InputError
 from sepcat.hulls.iterative import iterate_critical_point
 from sepcat.proofs.certificates import verify
-from sepcat.states.algebra import min_pt_eigenvalue
+from sepcat.states.algebra import min_pt_eigenvalue, with_white_noise
 from sepcat.states.dims import Dims
 from sepcat.states.families import family_state
 from sepcat.states.sampling import random_states
@@ -37,6 +37,20 @@ def test_the_maximally_mixed_state_needs_one_round():
     result = iterate_critical_point(np.eye(4, dtype=complex) / 4, QUBITS)
     assert (result.alpha, len(result.history)) == (np.inf, 1)
     assert result.certificate.mixture() == pytest.approx(np.eye(4) / 4)
+
+
+@pytest.mark.parametrize(("visibility", "trace"), [(1e-12, 1), (1e-3, 1 - 9e-12)])
+def test_a_long_stretch_does_not_magnify_rounding_past_the_certificate(visibility, trace):
+    rho = trace * with_white_noise(family_state("bell"), visibility)
+    lower = verify(iterate_critical_point(rho, QUBITS).certificate, rho, QUBITS).lower
+    assert lower == pytest.approx(1 / (3 * visibility), rel=0.01)
+
+
+def test_a_singular_state_stops_once_its_rounds_get_dear():
+    dims, rho = Dims(2, 3), np.diag([0.5, 0.5, 0, 0, 0, 0j])
+    result = iterate_critical_point(rho, dims)
+    assert len(result.history) < 150
+    assert 1 - 1e-5 < verify(result.certificate, rho, dims).lower <= 1
 
 
 def test_a_seed_fixes_the_rounds():

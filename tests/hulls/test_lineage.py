@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from sepcat.errors import InputError
+from sepcat.hulls import solver
+from sepcat.hulls.coordinates import state_coordinates
 from sepcat.hulls.hull import Hull
 from sepcat.hulls.solutions import Solutions
 from sepcat.states.algebra import product_kets, projector
@@ -100,6 +102,21 @@ def test_a_start_that_belongs_to_other_states_changes_no_answer():
     misled = hull.solve(RHOS, solved[::-1])
     assert misled.alpha == pytest.approx(solved.alpha, rel=1e-9)
     assert (misled.inside == solved.inside).all()
+
+
+def test_an_alpha_that_is_carried_over_a_slightly_worse_solution_keeps_its_basis(monkeypatch):
+    hull = Hull.random(QUBITS, 300)
+    parent = hull.solve(RHOS)
+
+    def worse(*arrays):
+        arrays[-3][:], arrays[-1][:] = 0, (1 + 1e-8) / (parent.alpha * lengths)
+
+    lengths = np.linalg.norm(state_coordinates(RHOS, QUBITS), axis=1)
+    monkeypatch.setattr(solver, "solve_states", worse)
+    child = hull.solve(RHOS, parent)
+    assert child.carried.all()
+    assert np.array_equal(child.basis, parent.basis)
+    assert np.array_equal(child.inside, parent.inside)
 
 
 def test_starts_that_cannot_fit_are_refused():

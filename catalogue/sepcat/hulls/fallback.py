@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import OptimizeResult, linprog, nnls
+from scipy.optimize import OptimizeResult, linprog
 
 from sepcat.arrays import ComplexArray, FloatArray, IntArray
 from sepcat.hulls.coordinates import CHUNK, point_coordinates
+from sepcat.hulls.nonnegative import fit_nonnegative
 from sepcat.states.algebra import partial_transpose, product_kets
 from sepcat.states.dims import Dims
 
@@ -104,13 +105,10 @@ def _fit(
 ) -> Mixture | None:
     """A mixture of these points with the given gauge, by non-negative least squares, which clusters do not upset."""
     system = np.vstack([point_coordinates(kets_a[positions], kets_b[positions]).T, np.full(len(positions), emphasis)])
-    right_side, limit = np.append(target, emphasis * gauge), 30 * len(target)
-    try:
-        # The extra row can leave D + 1 points, one more than a basis holds, so fit again with the heaviest D.
-        heaviest = np.argsort(-nnls(system, right_side, maxiter=limit)[0], kind="stable")[: len(target)]
-        weights, residual = nnls(system[:, heaviest], right_side, maxiter=limit)
-    except RuntimeError:  # Out of iterations.
-        return None
+    right_side = np.append(target, emphasis * gauge)
+    # The extra row can leave D + 1 points, one more than a basis holds, so fit again with the heaviest D.
+    heaviest = np.argsort(-fit_nonnegative(system, right_side)[0], kind="stable")[: len(target)]
+    weights, residual = fit_nonnegative(system[:, heaviest], right_side)
     if residual < RESIDUAL_TOLERANCE and math.isclose(weights.sum(), gauge, rel_tol=AGREEMENT):
         return weights.sum(), positions[heaviest][weights > 0], weights[weights > 0]
     return None

@@ -21,6 +21,10 @@ GAMMA = 0.95
 NEIGHBOURS_A_POINT = 10
 # The paper names no stop. This one ends the rounds once alpha has gained this little in this many.
 MAX_ROUNDS, SETTLED_GAIN, SETTLED_ROUNDS = 150, 1e-9, 10
+# A round that needs the solver's fallback costs a hundred others, so it has to be worth more.
+FALLBACK_GAIN = 1e-5
+# Stretching further would magnify rounding past a decomposition's tolerance. The spare white noise proves the rest.
+MAX_VISIBILITY = 1e4
 
 
 class Round(NamedTuple):
@@ -32,7 +36,7 @@ class Round(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Iteration:
-    """`certificate` decomposes alpha rho + (1 - alpha) I/n, or rho itself when that is I/n and alpha is infinite."""
+    """`certificate` decomposes t rho + (1 - t) I/n, where t is alpha unless rho is at or very near I/n."""
 
     alpha: float
     history: tuple[Round, ...] = field(repr=False)
@@ -58,16 +62,23 @@ def iterate_critical_point(rho: ComplexArray, dims: Dims, *, seed: int = 0, max_
                 solution.pruned(kept),
             )
         history.append(Round(number, epsilon, len(hull), alpha))
-        if len(corners[0]) == 0 or _settled(history):
+        if len(corners[0]) == 0 or _settled(history, SETTLED_GAIN if solution.priced[0] else FALLBACK_GAIN):
             break
         angles = rng.uniform(0, epsilon, NEIGHBOURS_A_POINT * len(corners[0]))
         nearby = (neighbours(rng, np.tile(kets, (NEIGHBOURS_A_POINT, 1)), angles) for kets in corners)
         hull = Hull(*(np.vstack(pair) for pair in zip(corners, nearby, strict=True)))
         epsilon *= GAMMA
-    visibility = alpha if math.isfinite(alpha) else 1.0
+    visibility = _visibility(rho, alpha)
     mixture = explicit_mixture(with_white_noise(rho, visibility), *corners)
     return Iteration(alpha, tuple(history), Decomposition(*mixture, visibility, "iterative"))
 
 
-def _settled(history: list[Round]) -> bool:
-    return len(history) > SETTLED_ROUNDS and 0 < history[-1].alpha < history[-1 - SETTLED_ROUNDS].alpha + SETTLED_GAIN
+def _visibility(rho: ComplexArray, alpha: float) -> float:
+    """Alpha sees only the traceless part, so a trace that rounding left short of 1 is made up with white noise."""
+    if math.isinf(alpha):
+        return 1.0
+    return min(alpha / (1 + alpha * max(0.0, 1 - float(rho.trace().real))), MAX_VISIBILITY)
+
+
+def _settled(history: list[Round], gain: float) -> bool:
+    return len(history) > SETTLED_ROUNDS and 0 < history[-1].alpha < history[-1 - SETTLED_ROUNDS].alpha + gain

@@ -6,6 +6,7 @@ import numpy as np
 
 from sepcat.arrays import ComplexArray, FloatArray
 from sepcat.errors import InputError
+from sepcat.hulls.nonnegative import fit_nonnegative
 from sepcat.states.algebra import hermitian_part, product_kets, projector
 from sepcat.verdicts import DECOMPOSITION_TOLERANCE
 
@@ -39,11 +40,9 @@ def explicit_mixture(
 
     The share of I/n is spelled out as the n product states of the computational basis.
     """
-    from scipy.optimize import nnls
-
     size, dim_a, dim_b = len(rho), kets_a.shape[1], kets_b.shape[1]
     terms = np.concatenate([projector(product_kets(kets_a, kets_b)), [np.eye(size) / size]])
-    shares, distance = nnls(real_entries(terms).T, real_entries(rho), maxiter=30 * len(terms))
+    shares, distance = fit_nonnegative(real_entries(terms).T, real_entries(rho))
     if not distance <= DECOMPOSITION_TOLERANCE:
         raise InputError(
             f"the state is {distance:.1e} from every mixture of its facet's points and I/n, so it is not inside "

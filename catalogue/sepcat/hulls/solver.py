@@ -67,9 +67,10 @@ def _solve_chunk(points: Points, dims: Dims, rhos: ComplexArray, start: Solution
     # The start's mixture is still in the hull, so rounding must not move its alpha, least of all down.
     same = (out.alpha <= start.alpha * (1 + SAME_ALPHA)) & (out.alpha >= start.alpha * (1 - LARGEST_ROUNDING))
     out.carried[:] = same & (out.inside <= start.inside)
+    # An alpha must come with a basis that reaches it.
+    lost = out.carried & ((out.inside < start.inside) | (out.alpha < start.alpha * (1 - SAME_ALPHA)))
     out.alpha[out.carried] = start.alpha[out.carried]
-    lost = out.carried & start.inside & ~out.inside
-    out.basis[lost], out.inside[lost], out.priced[lost] = start.basis[lost], True, False
+    out.basis[lost], out.inside[lost], out.priced[lost] = start.basis[lost], start.inside[lost], False
 
 
 def _run_kernel(
