@@ -159,6 +159,19 @@ def test_a_matrix_that_is_no_state_is_never_called_entangled(claims):
     assert verify(Witness("positivity", werner(1.0), {}), werner(-0.5), QUBITS).margin is None
 
 
+def test_negative_eigenvalues_cannot_add_up_to_a_margin():
+    product = np.full((9, 9), 1 / 9)
+    witness = Witness("realignment", np.eye(9) - product, {"offset": np.array(1.0)})
+    dusty = product - 0.99e-10 * (np.eye(9) - 9 * product)
+    assert verify(witness, dusty, QUTRITS).margin > 2e-10
+    assert_rejected(Claim(dusty, QUTRITS, Statement.ENTANGLED, witness), "not a state")
+
+
+def test_a_huge_bound_is_no_proof_of_any_bound():
+    rho = werner(1e-13)
+    assert_rejected(Claim(rho, QUBITS, Statement.CRITICAL_LOWER, Theorem("ball", rho, QUBITS), bound=1e300), "only")
+
+
 @settings(max_examples=400)
 @given(data=st.data(), kind=st.sampled_from(["ppt witness", "covariance", "stretched", "ball", "lower by theorem"]))
 def test_the_checker_never_raises_and_never_overstates(claims, data, kind):

@@ -15,7 +15,7 @@ from sepcat.verdicts import MARGIN_FLOOR
 FORMAT = "sepcat-claim/1"
 # How far a claim's matrix may be from trace 1 and from positive. Any more, and a witness could detect that defect.
 STATE_TOLERANCE = MARGIN_FLOOR / 2
-# Another machine's rounding moves 1/t by less than this, so a bound may be overstated by as much.
+# Another machine's rounding moves 1/t by less than this, so a bound may be overstated by as much, short of doubling.
 BOUND_TOLERANCE = 1e-12
 
 
@@ -51,7 +51,8 @@ def read_subject(claim: object) -> tuple[Array, tuple[int, int], float]:
     rho = numbers(claim, "rho", a * b, a * b).astype(complex)
     if np.abs(rho).max() > 1 + STATE_TOLERANCE or abs(rho.trace() - 1) > STATE_TOLERANCE:
         raise ValueError("rho is not a state: its trace is not 1, or an entry is above 1")
-    if np.abs(rho - rho.conj().T).max() > ROUNDING or np.linalg.eigvalsh(rho)[0] < -STATE_TOLERANCE:
+    negative = np.linalg.norm(np.linalg.eigvalsh(rho).clip(max=0))  # One witness can see all of them at once.
+    if np.abs(rho - rho.conj().T).max() > ROUNDING or negative > STATE_TOLERANCE:
         raise ValueError("rho is not a state: it is not Hermitian, or has a negative eigenvalue")
     uncertainty = number(claim, "uncertainty")
     if uncertainty < 0:
@@ -90,7 +91,7 @@ def _shortfall(claim: object, findings: Findings, uncertainty: float) -> str | N
 
 
 def _at_most(first: float, second: float) -> bool:
-    return first <= second or (second > 0 and first < math.inf and 1 / second - 1 / first <= BOUND_TOLERANCE)
+    return first <= second or (0 < first < 2 * second and 1 / second - 1 / first <= BOUND_TOLERANCE)
 
 
 def _check_kind(rho: Array, a: int, b: int, certificate: object) -> Findings:
