@@ -215,3 +215,19 @@ def test_missing_things(tmp_path, read):
 
 def test_every_option_has_help():
     assert HELP.keys() == ReadOptions.__dataclass_fields__.keys()
+
+
+@pytest.mark.parametrize("names", [("rho_r", "rho_i"), ("rhoR", "rhoI"), ("rhoreal", "rhoimag")])
+def test_doubtful_names_pair_only_if_the_numbers_do(names, rho, read, tmp_path):
+    np.savez(tmp_path / "parts.npz", **dict(zip(names, (rho.real, rho.imag), strict=True)))
+    assert_array_equal(read(tmp_path / "parts.npz").rho[0], rho)
+    np.savez(tmp_path / "two.npz", **dict(zip(names, (rho.real, np.eye(4) / 4), strict=True)))
+    assert_array_equal(read(tmp_path / "two.npz", variable=names[0]).rho[0], rho.real)
+
+
+def test_an_imaginary_part_is_never_skipped_to_leave_the_real_one(rho, read, tmp_path):
+    np.save(tmp_path / "a.npy", rho.real)
+    np.save(tmp_path / "b.npy", rho.imag)
+    for path, options in ((tmp_path, {"skip_invalid": True}), (tmp_path / "b.npy", {"imag": tmp_path / "a.npy"})):
+        with pytest.raises(InputError, match=r"b\.npy.*--imag"):
+            read(path, **options)

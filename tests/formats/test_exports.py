@@ -132,3 +132,13 @@ def test_a_failed_export_changes_nothing(tmp_path, chunks, rho, monkeypatch):
 def test_escaping_is_reversible_and_leaves_no_formula(text):
     assert unescape_cell(escape_cell(text)) == text
     assert not escape_cell(text).lstrip(" ").startswith(("=", "+", "-", "@", "\t"))
+
+
+def test_text_columns_that_pandas_found_empty_are_missing(tmp_path, states, read):
+    batch = as_states(states(4))[0]
+    write_states(tmp_path / "all.csv", [(batch, {})])
+    table = pd.read_csv(tmp_path / "all.csv")
+    table.assign(metadata=np.nan, label=np.nan).iloc[2:].to_parquet(tmp_path / "some.parquet")
+    back = read(tmp_path / "some.parquet")
+    assert_allclose(back.rho, batch.rho[2:], atol=1e-15)
+    assert back.metadata is back.labels is None

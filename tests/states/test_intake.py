@@ -76,7 +76,6 @@ def test_kets_matrices_and_stacks(given, count, single):
         (RHO, {"uncertainty": 0.1, "exact": True}, "contradicts"),
         (np.ones(2**20), {}, "past the limit"),
         ([[1, 0], [0]], {}, "not a rectangular array"),
-        ("rho.npy", {}, "not a rectangular array"),
         (None, {}, "not a rectangular array"),
         ([], {}, "empty"),
     ],
@@ -135,3 +134,32 @@ def test_a_cut_after_a_trace_may_use_either_numbering():
     ket = random_kets(np.random.default_rng(0), 1, 16)[0]
     cuts = {as_states(ket, "2x2x2x2", trace_out=[1], cut=cut)[0].split.cut for cut in ("0,3:2", "0,2:1")}
     assert cuts == {"0,2:1"}
+
+
+def test_each_state_may_have_its_own_uncertainty():
+    stack, bars = np.tile(RHO, (5000, 1, 1)), np.linspace(0, 0.1, 5000)
+    stack[1] = 0
+    assert_array_equal(as_states(stack, uncertainty=bars, on_invalid=len)[0].uncertainty, np.delete(bars, 1))
+    for wrong, reason in [([0.1, 0.2], "5000, one a state"), ("0.1", "a distance"), (-bars, "a distance")]:
+        with pytest.raises(InputError, match=reason):
+            as_states(stack, uncertainty=wrong)
+
+
+@pytest.mark.parametrize("trace_out", [2, np.int64(2), "2", [2], np.array([2])])
+def test_a_traced_subsystem_has_many_spellings(trace_out):
+    assert_allclose(as_states(np.kron(BELL, [1, 0]), "2x2x2", trace_out=trace_out)[0].rho[0], projector(BELL))
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "hint"),
+    [
+        ("rho.npy", {}, "read_states"),
+        ([RHO, np.eye(9) / 9], {}, "differ in size"),
+        (np.eye(8) / 8, {}, "--dims 2x2x2 and --cut"),
+        (np.eye(8) / 8, {"dims": "2x2x2", "trace_out": 1.5}, "by number"),
+        (np.zeros((15, 15)), {"dims": "2x2"}, "--ordering"),
+    ],
+)
+def test_common_slips_name_the_way_out(given, options, hint):
+    with pytest.raises(InputError, match=hint):
+        as_states(given, **options)

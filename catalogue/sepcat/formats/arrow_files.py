@@ -132,6 +132,9 @@ def _records(batches: Iterable[pa.RecordBatch], size: int, kind: str, source: st
         for batch in filter(len, batches):
             parts = np.array([_to_numpy(batch[name]) for name in entry_names], float).T.reshape(-1, 2, size, size)
             records = {name: _to_numpy(batch[name]) for name in set(batch.schema.names) - set(entry_names)}
+            for name in records.keys() & {"cut", "label", "metadata"}:
+                if batch[name].null_count == len(batch):  # pandas makes floats of a text column that is all empty.
+                    records[name] = np.full(len(batch), "", object)
             if escaped:
                 for name in records.keys() - STATE_COLUMNS:
                     records[name] = np.array([unescape_cell(text) for text in records[name].tolist()], object)

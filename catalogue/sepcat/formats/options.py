@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sepcat.errors import InputError
+from sepcat.states.cuts import parse_traced
 
 FORMS = ("matrices", "kets", "flat", "gellmann", "pauli")
 EXPORT_FORMATS = ("csv", "json", "npz", "mat", "h5", "parquet")
@@ -66,7 +67,4 @@ class ReadOptions:
 
     @property
     def traced(self) -> tuple[int, ...]:
-        try:
-            return tuple(map(int, self.trace_out.split(","))) if self.trace_out else ()
-        except ValueError:
-            raise InputError(f"--trace-out {self.trace_out} must list subsystems by number, such as 0,1.") from None
+        return parse_traced(self.trace_out)

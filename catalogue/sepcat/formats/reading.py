@@ -29,7 +29,7 @@ from sepcat.states.batch import StateBatch
 from sepcat.states.cuts import only_split, plan_cuts
 from sepcat.states.dims import parse_subsystems
 from sepcat.states.intake import Intake, OnInvalid, check_block, stated_uncertainty
-from sepcat.states.layout import Sliceable, find_layout
+from sepcat.states.layout import PLAUSIBLE, Sliceable, find_layout
 
 
 def read_states(
@@ -84,10 +84,24 @@ def _read_variables(
         labels = _labels(variables, layout.count, options, source)
         start = 0
         for block in layout.blocks():
+            if start == 0 and layout.form == "matrices":
+                _refuse_imaginary_parts(block, source)
             checked = check_block(block, layout.form, options.repair, options.ordering, options.scale)
             for batch in intake.admit(checked, np.arange(start, start + len(block))):
                 yield batch if labels is None else replace(batch, labels=labels[batch.index].tolist())
             start += len(block)
+
+
+def _refuse_imaginary_parts(matrices: Array, source: str) -> None:
+    """Skipping such a file would leave the real part to pass for the state, which it makes less entangled."""
+    with np.errstate(all="ignore"):
+        real = matrices.real.astype(float)
+        antisymmetric = np.abs(real + real.swapaxes(1, 2)).max() < PLAUSIBLE * np.abs(real).max()
+    if antisymmetric:
+        raise InputError(
+            f"{source}: this is antisymmetric, as the imaginary part of a state is. Give the file of the real part "
+            "alone, and this one as --imag."
+        )
 
 
 def stated_subsystems(variables: Variables, options: ReadOptions, source: str) -> tuple[int, ...] | None:

@@ -1,5 +1,6 @@
 """The named arrays in a file, and which of them holds the states."""
 
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterable
@@ -15,8 +16,19 @@ from sepcat.states.layout import Sliceable, join_parts, possible_layouts
 
 Variables = dict[str, Sliceable]
 
-_IMAGINARY_NAME = {"real": "imag", "re": "im", "Real": "Imag", "Re": "Im", "REAL": "IMAG", "RE": "IM"}
+_IMAGINARY_NAME = {
+    "real": "imag",
+    "re": "im",
+    "Real": "Imag",
+    "Re": "Im",
+    "REAL": "IMAG",
+    "RE": "IM",
+    "r": "i",
+    "R": "I",
+}
 _REAL_NAME = re.compile(r"(?<![A-Za-z])(real|re|REAL|RE)(?![A-Za-z])|(Real|Re)(?![a-z])")
+# `rho_r` and `rho_i` may as well be a reconstructed and an ideal state, so these names pair only if the numbers do.
+_DOUBTFUL_REAL_NAME = re.compile(r"(real|re|r|R)$|^[rR](?=_)")
 
 
 @dataclass(frozen=True)
@@ -53,11 +65,14 @@ def are_parts(real: Sliceable, imaginary: Sliceable) -> bool:
 def with_parts_joined(variables: Variables) -> Variables:
     """`rho_real` and `rho_imag` become `rho`, so that a real part is never taken for the state."""
     result = dict(variables)
-    for name, real in variables.items():
-        partner = _REAL_NAME.sub(lambda word: _IMAGINARY_NAME[word[0]], name)
-        if partner != name and {name, partner} <= result.keys() and are_parts(real, variables[partner]):
-            whole = _REAL_NAME.sub("", name).strip("_./ ") or "rho"
-            result[f"{name}+{partner}" if whole in result else whole] = joined(result.pop(name), result.pop(partner))
+    for pattern, name in itertools.product((_REAL_NAME, _DOUBTFUL_REAL_NAME), variables):
+        partner = pattern.sub(lambda word: _IMAGINARY_NAME[word[0]], name)
+        if partner != name and {name, partner} <= result.keys() and are_parts(result[name], result[partner]):
+            both = joined(result[name], result[partner])
+            if pattern is _REAL_NAME or any(layout.fit() for layout in possible_layouts(both, None, None, None)):
+                whole = pattern.sub("", name).strip("_./ ") or "rho"
+                result[f"{name}+{partner}" if whole in result else whole] = both
+                del result[name], result[partner]
     return result
 
 

@@ -2,9 +2,12 @@
 
 import itertools
 import math
+import operator
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from sepcat.errors import InputError
 from sepcat.states.dims import MAX_SIZE, Split
@@ -44,10 +47,21 @@ def only_split(size: int, source: str) -> tuple[int, int]:
             "dimensions of at least 2. Check that it is the state of the whole system."
         )
     *others, last = (f"{a}x{b}" for a, b in splits)
+    qubits = "x".join("2" * (size.bit_length() - 1))
     raise InputError(
         f"{source}: {matrix} can be split as {', '.join(others)} or {last}, and the verdict depends on which. "
-        "Pass --dims."
+        f"Pass --dims.{f' For qubits, pass --dims {qubits} and --cut.' if size.bit_count() == 1 else ''}"
     )
+
+
+def parse_traced(trace_out: Any) -> tuple[int, ...]:
+    """From `0,1`, `(0, 1)`, one number or None."""
+    try:
+        if isinstance(trace_out, str | None):
+            return tuple(map(int, trace_out.split(","))) if trace_out else ()
+        return tuple(map(operator.index, trace_out if isinstance(trace_out, Iterable) else [trace_out]))
+    except (TypeError, ValueError):
+        raise InputError(f"--trace-out {trace_out} must list subsystems by number, such as 0,1.") from None
 
 
 @lru_cache(maxsize=256)

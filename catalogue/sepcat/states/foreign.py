@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,11 @@ class Unwrapped:
 
 def unwrap(obj: Any, dims: tuple[int, ...] | None, source: str) -> Unwrapped:
     """`dims` are the caller's, which must agree with the object's own."""
+    if isinstance(obj, str | os.PathLike):
+        raise InputError(
+            f"{source}: this {type(obj).__name__} is not an array of numbers. If it names a file, load it first, "
+            "or read it with Catalogue.ingest or sepcat.formats.reading.read_states."
+        )
     if isinstance(obj, list | tuple) or (isinstance(obj, np.ndarray) and obj.dtype == object and obj.ndim == 1):
         if any(_is_qutip(item) or _is_qiskit(item) for item in obj):
             return _stack([unwrap(item, dims, f"{source}[{place}]") for place, item in enumerate(obj)], source)
@@ -45,6 +51,8 @@ def _numbers(obj: Any, source: str) -> Array:
             array = np.array(array.tolist(), complex)
     except (TypeError, ValueError, OverflowError):
         array = np.array(None)
+        if isinstance(obj, list | tuple) and len({getattr(item, "shape", None) for item in obj}) > 1:
+            raise InputError(f"{source}: the states in this list differ in size. Pass each size on its own.") from None
     if array.dtype.kind not in "biufc" or array.ndim == 0:
         raise InputError(
             f"{source}: this {type(obj).__name__} is not a rectangular array of numbers. Pass a density matrix, a ket, "

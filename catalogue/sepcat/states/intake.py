@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sepcat.arrays import Array, FloatArray, IntArray
 from sepcat.errors import InputError
 from sepcat.states.algebra import partial_trace
 from sepcat.states.batch import StateBatch
 from sepcat.states.coordinates import from_gellmann, from_pauli, gellmann_gain
-from sepcat.states.cuts import CutPlan, only_split, plan_cuts
+from sepcat.states.cuts import CutPlan, only_split, parse_traced, plan_cuts
 from sepcat.states.dims import DimsLike, parse_subsystems
 from sepcat.states.foreign import unwrap
 from sepcat.states.layout import find_layout
@@ -28,7 +29,7 @@ class Intake:
 
     source: str
     plan: CutPlan
-    uncertainty: float | None = None  # Replaces the estimate from rounding.
+    uncertainty: FloatArray | None = None  # One for all, or one a state. It replaces the estimate from rounding.
     repair: bool = False
     on_invalid: OnInvalid | None = None  # Without it, a bad state is an error.
     single: bool = False  # A lone state is not named by position.
@@ -39,7 +40,7 @@ class Intake:
         if self.uncertainty is None:
             uncertainty = checked.rounding + checked.repair_distance
         else:
-            uncertainty = self.uncertainty + repaired
+            uncertainty = (self.uncertainty[index] if self.uncertainty.ndim else self.uncertainty) + repaired
         if checked.faults:
             for row in sorted(checked.faults):
                 self._reject(int(index[row]), checked.faults[row])
@@ -75,15 +76,22 @@ def check_block(block: Array, form: str, repair: bool, ordering: str | None = No
     return check_coordinates(block, partial(from_gellmann, ordering=ordering, scale=scale), gain, repair)
 
 
-def stated_uncertainty(uncertainty: float | None, exact: bool) -> float | None:
-    """What the user put in place of the estimate from rounding."""
+def stated_uncertainty(uncertainty: ArrayLike | None, exact: bool, count: int | None = None) -> FloatArray | None:
+    """What the user put in place of the estimate from rounding: one number, or one for each of `count` states."""
     if uncertainty is None:
-        return 0.0 if exact else None
-    if not 0 <= uncertainty < math.inf:
-        raise InputError(f"--uncertainty {uncertainty} must be a distance: a finite number, 0 or more.")
-    if exact and uncertainty:
+        return np.zeros(()) if exact else None
+    try:
+        distances = np.asarray(uncertainty).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        distances = np.array(np.nan)
+    if not (np.isfinite(distances) & (distances >= 0)).all():
+        raise InputError(f"--uncertainty {uncertainty!r:.60} must be a distance: a finite number, 0 or more.")
+    if distances.shape not in ((), (count,)):
+        each = f", or {count}, one a state" if count and count > 1 else ""
+        raise InputError(f"the uncertainty has shape {distances.shape}. Give one number{each}.")
+    if exact and distances.any():
         raise InputError("--exact means an uncertainty of 0, so it contradicts --uncertainty. Pass only one.")
-    return float(uncertainty)
+    return distances
 
 
 def as_states_by_cut(
@@ -91,8 +99,8 @@ def as_states_by_cut(
     dims: DimsLike | None = None,
     *,
     cut: str | None = None,
-    trace_out: Sequence[int] | int = (),
-    uncertainty: float | None = None,
+    trace_out: Sequence[int] | int | str | None = None,
+    uncertainty: ArrayLike | None = None,
     exact: bool = False,
     repair: bool = False,
     form: str | None = None,
@@ -114,17 +122,17 @@ def as_states_by_cut(
     size = math.prod(subsystems) if subsystems else None
 
     if form in (None, "matrices") and array.shape == (size, size):  # The commonest call needs no search.
-        form, single, blocks = "matrices", True, iter([array[None]])
+        form, single, count, blocks = "matrices", True, 1, iter([array[None]])
     else:
         layout = find_layout(array, size, form, "first", source)
         subsystems = subsystems or only_split(layout.size, source)
-        form, blocks = layout.form, layout.blocks()
+        form, count, blocks = layout.form, layout.count, layout.blocks()
         is_stack_of_one = array.ndim > 2 + (layout.parts_axis is not None) or (given.form == "kets" and array.ndim > 1)
         single = not layout.index_axes and not is_stack_of_one
 
     assert subsystems is not None
-    plan = plan_cuts(subsystems, cut, (trace_out,) if isinstance(trace_out, int) else tuple(trace_out))
-    intake = Intake(source, plan, stated_uncertainty(uncertainty, exact), repair, on_invalid, single)
+    plan = plan_cuts(subsystems, cut, parse_traced(trace_out))
+    intake = Intake(source, plan, stated_uncertainty(uncertainty, exact, count), repair, on_invalid, single)
     parts, start = [], 0
     for block in blocks:
         parts.append(intake.admit(check_block(block, form, repair), np.arange(start, start + len(block))))

@@ -115,6 +115,7 @@ def find_layout(array: Sliceable, size: int | None, form: str | None, index_axis
             f"{source}: an array of shape {array.shape} can be read as "
             f"{' or as '.join(_describe(layout) for layout in fitting or clear)}. "
             "Pass --index-axis first or --index-axis last, with --dims and --form if need be."
+            + (" If each row is a state, the index comes first." if len(array.shape) == 2 else "")
         )
     raise InputError(f"{source}: {_why_no_layout(array, size, form, source)}")
 
@@ -184,7 +185,8 @@ def _is_composite(size: int) -> bool:
 def _describe(layout: Layout) -> str:
     place = "" if not layout.index_axes else f" with the index {'first' if layout.index_axes[0] == 0 else 'last'}"
     parts = "" if layout.parts_axis is None else " in real and imaginary parts"
-    return f"{layout.count} {layout.form} of size {layout.size}{place}{parts}"
+    form = {"gellmann": "Gell-Mann vectors", "pauli": "Pauli tables"}.get(layout.form, layout.form)
+    return f"{layout.count} {form} of size {layout.size}{place}{parts}"
 
 
 def _why_no_layout(array: Sliceable, size: int | None, form: str | None, source: str) -> str:
@@ -209,7 +211,8 @@ def _why_no_layout(array: Sliceable, size: int | None, form: str | None, source:
             only_split(found, source)  # Raises, with the reason.
         what = f"a ket of length {found}" if own[0].form == "kets" else f"a {found}x{found} matrix"
         if size not in (None, found):
-            return f"--dims describes a {size}x{size} matrix, but this holds {what}. Check --dims."
+            rows = " If it holds Gell-Mann rows, pass --ordering." if size and found == size**2 - 1 else ""
+            return f"--dims describes a {size}x{size} matrix, but this holds {what}. Check --dims.{rows}"
     check_size(min(lengths), source)
     return (
         f"an array of shape {shape} holds neither square matrices nor kets of unit length"
