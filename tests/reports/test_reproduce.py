@@ -1,6 +1,9 @@
 """The paper's experiments, at tiny sizes."""
 
 import csv
+import os
+import signal
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from sepcat.reports.paper.findings import Finding, balanced_error, over_seeds, s
 from sepcat.reports.paper.reproduce import reproduce
 from sepcat.reports.paper.scale import Scale, Size
 from sepcat.states.algebra import min_pt_eigenvalue
+from support import start_sepcat
 
 TINY = Scale(
     "tiny",
@@ -125,6 +129,21 @@ def test_an_interrupted_run_carries_on_to_the_same_table(folder, url, tmp_path, 
         reproduce("table-s2", tmp_path, TINY, db=url, processes=1)
         assert (len(catalogue.models()), len(catalogue.hulls())) == (4, 4)
     assert table(tmp_path, "table-s2") == table(folder, "table-s2")
+
+
+def test_a_fleet_gives_the_same_table(folder, postgres, broker, tmp_path):
+    url, address = postgres.new_database(), broker.url()
+    sepcat.Catalogue(url).close()
+    env = {"SEPCAT_DB": url, "SEPCAT_BROKER": address, "TMPDIR": str(tmp_path)}
+    worker = start_sepcat("worker", "--concurrency", 1, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        reproduce("table-s2", tmp_path, TINY, db=url, broker=address)
+    finally:
+        os.killpg(worker.pid, signal.SIGKILL)
+        worker.wait()
+    assert table(tmp_path, "table-s2") == table(folder, "table-s2")
+    with sepcat.Catalogue(url) as catalogue:
+        assert not any(name.endswith(f":{os.getpid()}") for name in catalogue.jobs().column("worker"))
 
 
 def test_two_scales_do_not_mix(cli, monkeypatch):

@@ -44,9 +44,10 @@ def tiles_critical_point(lab: Lab, scale: Scale) -> Outcome:
     findings = [
         replace(lower, paper=published.TILES_LOWER, agrees=None not in passed, note="agrees if every seed passes it"),
         over_seeds(f"rounds to pass {published.TILES_LOWER}", passed, note="of the seeds that pass it"),
-        Finding("proved lower bound", paper=published.TILES_LOWER, ours=state["critical_lower"]),
-        Finding("proved upper bound", paper=published.TILES_UPPER, ours=state["critical_upper"]),
     ]
+    for end, paper in (("lower", published.TILES_LOWER), ("upper", published.TILES_UPPER)):
+        bound = state[f"critical_{end}"]  # A table rounds it, which may undo the proof, so the note has every digit.
+        findings.append(Finding(f"proved {end} bound", paper=paper, ours=bound, note=f"in full, {bound!r}"))
     rounds = [{"seed": seed, **each._asdict()} for seed, run in enumerate(runs, 1) for each in run.history]
 
     shared = min(len(run.history) for run in runs)
