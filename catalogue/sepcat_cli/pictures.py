@@ -182,7 +182,7 @@ def report(
 
 @command(app, "reproduce all --out results --quick", "reproduce table-s2 --out results")
 def reproduce(
-    name: Annotated[Experiment, Argument(metavar="NAME", help=f"One of: {', '.join(Experiment)}.")],
+    name: Annotated[str, Argument(metavar="NAME", help=f"One of: {', '.join(Experiment)}.")],
     out: Annotated[Path, text("The folder for tables and pictures.", "DIR", "--out", "-o")],
     quick: Annotated[bool, flag("--quick", "Few states and seeds: a minute or two, and rougher figures.")] = False,
     db: Annotated[str | None, Option(envvar="SEPCAT_DB", help="The catalogue. By default one inside DIR.")] = None,

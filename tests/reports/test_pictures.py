@@ -85,6 +85,14 @@ def test_a_slice_of_large_states_is_refused(stocked, cli):
     assert "up to dA dB = 25" in cli.refuses("plot", "slice", *stocked.query("large").column("state_id"), "-o", "a.png")
 
 
+def test_a_scatter_has_the_states_that_the_model_was_tested_on(stocked):
+    stocked.add("qubits", stocked.matrices("qubits", side="test", limit=5))
+    stocked.sample("qubits", "2x2", 20, seed=5)
+    stocked.predict(1, "qubits")
+    assert f"on {stocked.model(1)['test_states']} held-out states" in pictures.scatter(stocked, 1).get_suptitle()
+    assert "on 320 states" in pictures.scatter(stocked, 1, "qubits").get_suptitle()
+
+
 def test_a_large_scatter_is_cut_short_and_says_so(stocked, monkeypatch):
     monkeypatch.setattr(pictures, "MAX_SCATTERED", 10)
     figure = pictures.scatter(stocked, 1)

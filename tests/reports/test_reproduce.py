@@ -156,6 +156,7 @@ def test_two_scales_do_not_mix(cli, monkeypatch):
 
 
 def test_what_is_in_the_way_is_refused(cli):
+    assert "table-1, tiles" in cli.refuses("reproduce", "table1", "--out", "out")
     Path("file").touch()
     assert "cannot be made a folder" in cli.refuses("reproduce", "tiles", "--out", "file")
     cli("hull", "create", "quick-tiles-1", "--dims", "3x3", "--points", 2_000)

@@ -167,21 +167,22 @@ def scatter(reader: Reader, model_id: int, dataset: str | None = None, *, title:
     if dataset is None and model["dataset"] is None:
         raise NotFoundError(f"the dataset of model {model_id} was deleted. Name another with --dataset.")
     name = dataset or model["dataset"]
-    selection = reader.select(name, model=model_id, side=None if dataset else "test")
+    selection = reader.select(name, model=model_id)
     guess, alpha = models.prediction_of(model_id, "entangled"), selection.columns["alpha"]
-    query = sa.select(v_states.c.state_id, alpha, guess).where(*selection.conditions, guess.is_not(None))
+    wanted = guess.is_not(None) if dataset else models.prediction_of(model_id, "tested").is_(True)
+    query = sa.select(v_states.c.state_id, alpha, guess).where(*selection.conditions, wanted)
     with reader.database.read() as connection:
         dims = models.version_of_model(connection, model_id).dims
         rows = connection.execute(query.order_by(v_states.c.position).limit(MAX_SCATTERED)).all()
     if not rows:
         advice = command("model", "predict", model_id, name)
         raise NotFoundError(f"model {model_id} has no stored guess for {name!r}. Run {advice}, and pass --dataset.")
-    ids, values, guesses = zip(*rows, strict=True)
+    ids, values, guesses = zip(*dict.fromkeys(rows), strict=True)  # A state may be a member twice.
     across = []
     for part in chunks(ids):
         with reader.database.read() as connection:
             across.append(figure_3_coordinate(load_matrices(connection, part), dims))
-    which = f"{'the first ' if len(rows) == MAX_SCATTERED else ''}{len(rows):,} {'' if dataset else 'held-out '}states"
+    which = f"{'the first ' if len(rows) == MAX_SCATTERED else ''}{len(ids):,} {'' if dataset else 'held-out '}states"
     heading = _title(title, f"Model {model_id} ({model['learner']}) on {which} of {name}")
     x_label = "tr(rho H1)" if dims.n == 4 else "tr(rho P1)"
     return prediction_scatter_plot(np.concatenate(across), values, guesses, x_label=x_label, title=heading)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sepcat.arrays import ComplexArray
 from sepcat.hulls.hull import Hull
@@ -15,6 +14,7 @@ from sepcat.reports.paper.charts import errors_by_size
 from sepcat.reports.paper.findings import Finding, Outcome
 from sepcat.reports.paper.lab import Lab, Need, Training
 from sepcat.reports.paper.scale import Scale
+from sepcat.threads import one_blas_thread
 
 Classifier = Callable[[ComplexArray], object]
 
@@ -90,7 +90,7 @@ def _classifiers(model: Model, small: Hull, large: Hull) -> list[Classifier]:
 def _milliseconds(classifiers: Sequence[Classifier], rhos: ComplexArray) -> list[float]:
     """A state, on one core: the best of a few turns each. The first turn also builds the hull's tables."""
     seconds = np.empty((_REPEATS, len(classifiers)))
-    with threadpool_limits(1):
+    with one_blas_thread():
         for turn, index in np.ndindex(seconds.shape):
             started = time.perf_counter()
             classifiers[index](rhos)

@@ -79,8 +79,8 @@ FULL = Scale(
 QUICK = Scale(
     "quick",
     tiles=Size(3, tuple(published.TABLE_1)),
-    qubits=Size(2, (1_000, 2_000, 5_000, 10_000), 4_000, timed_states=1_000),
-    qutrits=Size(2, (10_000, 20_000, 50_000, 100_000), 1_500, timed_states=50),
+    qubits=Size(3, (1_000, 2_000, 5_000, 10_000), 4_000, timed_states=1_000),
+    qutrits=Size(3, (10_000, 20_000, 50_000, 100_000), 1_000, timed_states=50),
     bound_states=5_000,
     iterations=2,
     directions=120,
