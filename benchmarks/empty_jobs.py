@@ -14,7 +14,7 @@ from tests.servers import Postgres, Redis
 def queue_empty_jobs(catalogue: sepcat.Catalogue, count: int) -> None:
     """Each claims its lease, loads a span that holds no state, and commits."""
     with catalogue.database.write() as connection:
-        queue = Queue.for_new_request(connection)
+        queue = Queue(connection)
         asked = {"dataset_id": datasets.find_or_add_dataset(connection, "none"), "effort": "normal", "critical": False}
         for position in range(count):
             queue.add("certify", asked | {"dims": [3, 3], "first": position, "last": position})

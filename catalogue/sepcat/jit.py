@@ -24,11 +24,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-def step(function: Function) -> Function:
+def step(function: Function, **options: Any) -> Function:
     """A part of a kernel, which only compiled code calls.
 
     It is always inlined. Otherwise a fresh kernel calls one optimisation of it and a cached kernel another, whose sums
     differ in their last bits, and the first run on a machine would not repeat.
     """
     bare: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", **bare)(function))
+    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", **bare, **options)(function))

@@ -79,6 +79,8 @@ def check(
         print_rows(lines, output, [*(name for name in rows[0] if name != nested), *blank])
     else:
         print_rows(rows, output)
+    if bounding and any(row["uncertainty"] for row in rows):
+        say("A critical point is that of the matrix as it was accepted. Its bounds take no account of the uncertainty.")
     if any(row["cut"] != "0:1" for row in rows):
         say(
             "Each verdict is about its one cut. It says nothing of other cuts, or of genuine multipartite entanglement."

@@ -19,7 +19,8 @@ app = group("Convex hulls of product states, and their versions.")
 Name = Annotated[str, Argument(metavar="NAME[@VERSION]", help="The hull. By default its latest version.")]
 NewName = Annotated[str, Argument(metavar="NAME", help="A name for the hull.")]
 IncludeHeldOut = Annotated[
-    bool, flag("--include-held-out", "Use the held-out states too. No model of this lineage is then tested on them.")
+    bool,
+    flag("--include-held-out", "Use the held-out states too. No model of this lineage is then tested on any of them."),
 ]
 
 

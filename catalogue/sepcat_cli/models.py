@@ -73,7 +73,7 @@ def predict(model: ModelId, dataset: DatasetName, catalogue: Working, output: As
     """Store a model's guess for each state of a dataset, and count them."""
     catalogue.predict(model, dataset)
     counts = catalogue.count_by("prediction", dataset, model=model)
-    print_rows([{"prediction": guess, "states": count} for guess, count in counts.items()], output)
+    print_rows([{"prediction": guess, "states": count} for guess, count in counts.items() if guess], output)
     say(f"`sepcat query --model {model}` lists the guesses.")
 
 

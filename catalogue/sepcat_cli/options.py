@@ -105,7 +105,9 @@ def _filters(
     critical: Annotated[str | None, text("A range that the critical point is proved to lie in.", "LOW:HIGH")] = None,
     where: Annotated[list[str] | None, text("A condition on metadata, such as 'visibility>=0.5'. May repeat.")] = None,
     state: Annotated[int | None, text("Only the state with this id.", "ID")] = None,
-    hull: Annotated[str | None, text("Whose alpha to use. By default the last to solve each state.", "NAME")] = None,
+    hull: Annotated[
+        str | None, text("Whose alpha to use. By default the newest that has solved each state.", "NAME")
+    ] = None,
     model: Annotated[int | None, text("Add this model's stored predictions.", "ID")] = None,
     disagree: Annotated[bool, flag("--disagree", "Only states where that model goes against a proof.")] = False,
     sort: Annotated[str | None, text("A column or metadata key; -alpha puts the largest first.", "COLUMN")] = None,

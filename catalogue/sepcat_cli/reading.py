@@ -43,8 +43,11 @@ def query(
     JSON and CSV have more columns than the table.
     """
     selection = catalogue.select(_one_dataset(name, dataset), **filters)
-    if count or count_by:
-        print_rows(selection.count(count_by), output)
+    if count_by:
+        name = "value" if count_by == "count" else count_by
+        print_rows([{name: value, "count": total} for value, total in selection.count_by(count_by).items()], output)
+    elif count:
+        print_rows([{"count": selection.count()}], output)
     elif output != Format.TABLE:
         print_rows(selection.rows(), output, list(selection.columns))
     else:

@@ -6,7 +6,7 @@ from sepcat.learning.learners import Learner
 from sepcat.verdicts import Effort
 from sepcat_cli.commands import command, group
 from sepcat_cli.datasets import print_summary
-from sepcat_cli.options import As, Critical, DatasetName, HowHard, HullName, WhichLearner, Working, flag
+from sepcat_cli.options import As, Critical, DatasetName, Editing, HowHard, HullName, WhichLearner, Working, flag
 from sepcat_cli.output import Format, print_rows, say
 
 app = group()
@@ -58,7 +58,7 @@ def track(
 
 
 @command(app, "audit published")
-def audit(dataset: DatasetName, catalogue: Working, effort: HowHard = Effort.NORMAL, output: As = Format.TABLE) -> None:
+def audit(dataset: DatasetName, catalogue: Editing, effort: HowHard = Effort.NORMAL, output: As = Format.TABLE) -> None:
     """List the labels that a proof contradicts.
 
     It certifies the dataset first. Labels come from files, or from a reference hull.

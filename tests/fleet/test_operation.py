@@ -34,7 +34,7 @@ def test_track_ingest_and_refine_on_the_fleet(fleet, cli, tmp_path, monkeypatch)
         FROM v_hulls h ORDER BY version"""
     assert cli.json("sql", each_version) == [{"version": number, "alphas": 120, "models": 1} for number in (1, 2, 3, 4)]
     assert all(job["worker"].rpartition(":")[2] != str(os.getpid()) for job in cli.json("jobs"))
-    assert len(list(tmp_path.glob("sepcat-*/*"))) == 4  # Both processes map one copy of each version.
+    assert len(list(tmp_path.glob("sepcat-*/*/kets_a.npy"))) == 4  # Both processes map one copy of each version.
 
 
 @pytest.mark.parametrize("send", [lambda pid: os.kill(pid, signal.SIGTERM), lambda pid: os.killpg(pid, signal.SIGINT)])

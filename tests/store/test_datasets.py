@@ -20,6 +20,7 @@ def test_states_come_back_bit_for_bit_and_are_stored_once(catalogue):
     assert catalogue.add("b", QUBITS[[3, 3, 1]]) == 3
     assert np.array_equal(catalogue.matrices("a"), QUBITS)
     assert catalogue.query("b").column("state_id") == [4, 4, 2]
+    assert [catalogue.add("c", QUBITS[0], metadata={"density": 1e17}) for _ in range(2)] == [1, 0]
     assert catalogue.sql("SELECT count(*) AS n FROM states") == [{"n": 40}]
 
 
@@ -161,6 +162,18 @@ def test_an_audit_lists_the_labels_that_proofs_contradict(catalogue, tmp_path):
     assert (wrong["position"], wrong["label"], wrong["verdict"]) == (1, "entangled", "separable")
     assert catalogue.label_standing("published") == {"confirmed": 2, "contradicted": 1, "open": 0}
     assert len(catalogue.sql("SELECT * FROM v_labels")) == 6
+
+
+def test_imported_labels_belong_to_their_dataset_and_can_be_corrected(catalogue):
+    truth = [result.verdict.value for result in sepcat.classify(QUBITS)]
+    catalogue.create_hull("hull", "2x2", 100)
+    catalogue.add("good", QUBITS, labels=truth)
+    catalogue.add("bad", QUBITS, labels=["entangled"] * 40)
+    assert (len(catalogue.audit("good")), len(catalogue.audit("bad"))) == (0, truth.count("separable"))
+    assert "one class" in catalogue.train("bad", "hull", label_source="imported")["note"]
+    assert catalogue.add("bad", QUBITS, labels=truth) == 0
+    assert catalogue.label_standing("bad") == {"confirmed": 40, "contradicted": 0, "open": 0}
+    assert catalogue.train("bad", "hull", label_source="imported")["note"] is None
 
 
 WRITES = [

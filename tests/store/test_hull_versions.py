@@ -80,14 +80,66 @@ def test_refinement_uses_training_states_and_keeps_to_its_budget(catalogue):
 
 
 def test_no_model_is_tested_on_states_that_shaped_its_hull(qubits):
-    qubits.solve("qubits", "hull")
-    exposed = qubits.count(side="test", verdict="separable", alpha=(None, 1))
     qubits.refine_hull("hull", "qubits", 1, include_held_out=True)
     qubits.grow_hull("hull", 5)
     assert qubits.train("qubits", "hull@1")["test_states"] == qubits.count(side="test")
     later = qubits.train("qubits", "hull")
-    assert later["test_states"] == qubits.count(side="test") - exposed < qubits.count(side="test")
+    assert (later["test_states"], later["test_error"], later["cha_error"]) == (0, None, None)
     assert "shaped the hull" in later["note"]
+    before = qubits.count(side="test")
+    qubits.sample("qubits", "2x2", 50, 2)
+    assert qubits.train("qubits", "hull")["test_states"] == qubits.count(side="test") - before
+
+
+def interrupt_at(kind, catalogue, monkeypatch, work):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(f"sepcat_workers.kinds.{kind}.compute", interrupted)
+        work()
+    assert catalogue.jobs("queued")
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_asking_again_finishes_an_interrupted_refinement(qubits, monkeypatch, cancelled):
+    interrupt_at("propose", qubits, monkeypatch, lambda: qubits.refine_hull("hull", "qubits", 1))
+    if cancelled:
+        qubits.cancel_jobs()
+    qubits.refine_hull("hull", "qubits", 1)
+    assert (len(qubits.hulls()), set(qubits.jobs().column("status"))) == (2, {"done"})
+
+
+def test_a_refinement_builds_on_what_was_grown_and_added_meanwhile(qubits, monkeypatch):
+    interrupt_at("merge", qubits, monkeypatch, lambda: qubits.refine_hull("hull", "qubits", 2))
+    qubits.grow_hull("hull", 100)
+    qubits.sample("qubits", "2x2", 2000, 2)
+    qubits.run()
+    assert qubits.hulls().column("parent_version") == [None, 1, 2, 3]
+
+
+def test_a_model_is_trained_again_once_its_labels_have_changed(catalogue):
+    catalogue.sample("qutrits", "3x3", 20, 1, ppt=True)
+    catalogue.create_hull("hull", "3x3", 300)
+    with catalogue.database.write() as connection:
+        given_up = {"state_id": 1, "uncertainty": 0.0, "effort": 2, "reason": "no proof either way"}
+        connection.execute(schema.open_questions.insert(), given_up)
+    first = catalogue.train("qutrits", "hull")
+    assert "undecided states left out: 1" in first["note"]
+    catalogue.certify("qutrits", effort="high")
+    second = catalogue.train("qutrits", "hull")
+    assert second["train_states"] + second["test_states"] == 20
+    assert catalogue.train("qutrits", "hull") == second
+
+
+def test_many_small_additions_make_one_model(qubits, url):
+    with sepcat.Catalogue(url, processes=1, detach=True) as detached:
+        detached.track("qubits", "hull")
+        for visibility in np.linspace(0.1, 0.9, 6):
+            detached.family("bell", "qubits", visibility=visibility)
+        assert sum(job["size"] for job in detached.jobs("queued") if job["kind"] == "solve") == 306
+        detached.run()
+    assert [model["train_states"] + model["test_states"] for model in qubits.models()] == [306]
 
 
 def test_reported_errors_are_those_of_the_stored_predictions(qubits):
@@ -107,7 +159,8 @@ def test_hull_labels_and_their_zero_by_construction(qubits):
     model = qubits.train("qubits", "hull@1", label_source="hull:hull")
     inside = [alphas(qubits, name, side="test") >= 1 for name in ("hull@1", "hull@2")]
     assert (model["label_source"], model["cha_error"]) == ("hull:hull@2", np.mean(inside[0] != inside[1]))
-    circular = qubits.train("qubits", "hull@2", label_source="hull:hull@2")
+    qubits.add_hull("copy", qubits.hull("hull"))
+    circular = qubits.train("qubits", "copy", label_source="hull:hull@2")
     assert circular["test_error"] is None
     assert "by construction" in circular["note"]
     assert len(qubits.audit("qubits")) == np.sum(alphas(qubits, "hull@2", verdict="separable") < 1)
@@ -143,6 +196,15 @@ def test_training_fails_when_the_solving_it_needs_was_cancelled(qubits, url):
     with pytest.raises(SepcatError, match="cancelled"):
         qubits.run()
     assert qubits.train("qubits", "hull")["train_states"] == qubits.count(side="train")
+
+
+def test_deleting_a_dataset_drops_its_failed_jobs(qubits):
+    with qubits.database.write() as connection:
+        connection.execute(schema.jobs.update().values(status="failed", error="it broke"))
+    with pytest.raises(SepcatError, match="it broke"):
+        qubits.wait()
+    qubits.delete_dataset("qubits")
+    qubits.wait()
 
 
 def test_one_bad_state_does_not_sink_its_slice():

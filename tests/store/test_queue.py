@@ -21,7 +21,7 @@ def do(catalogue):
 
 def add(connection, number, after=()):
     parameters = {"dataset_id": datasets.find_or_add_dataset(connection, "data"), "number": number}
-    return Queue.for_new_request(connection).add("solve", parameters, after=after)
+    return Queue(connection).add("solve", parameters, after=after)
 
 
 def expire_leases(connection):

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from sepcat.hulls.hull import Hull
 from sepcat.store.database import Database
@@ -24,23 +25,23 @@ class Context:
         self.hull = lru_cache(_HULLS_KEPT)(self._map_hull)
 
     def _map_hull(self, version: Version) -> Hull:
+        self.folder.mkdir(mode=0o700, exist_ok=True)  # A cleaner of temporary files may have taken it.
         place = self.folder / version.digest
-        if not place.exists():
-            self._write_tables(version, place)
-        return Hull.from_tables({path.stem: np.load(path, mmap_mode="r") for path in list(place.iterdir())})
+        with FileLock(self.folder / "lock"):
+            if not place.exists():
+                self._write_tables(version, place)
+            return Hull.from_tables({path.stem: np.load(path, mmap_mode="r") for path in place.iterdir()})
 
     def _write_tables(self, version: Version, place: Path) -> None:
         with self.database.read() as connection:
             kets_a, kets_b, _ = load_points(connection, version)
-        self.folder.mkdir(mode=0o700, exist_ok=True)  # A cleaner of temporary files may have taken it.
-        draft = Path(tempfile.mkdtemp(prefix="draft", dir=self.folder))
+        others = sorted(
+            (path for path in self.folder.iterdir() if path.is_dir()), key=lambda path: path.stat().st_mtime
+        )
+        for old in others[: 1 - _HULLS_KEPT]:
+            with suppress(PermissionError):  # Windows keeps a file that is mapped.
+                shutil.rmtree(old.rename(self.folder / f"old-{old.name}"))
+        draft = Path(tempfile.mkdtemp(dir=self.folder))
         for name, table in Hull(kets_a, kets_b).tables().items():
             np.save(draft / name, table)
-        try:
-            draft.rename(place)
-        except OSError:  # Another process got there first.
-            shutil.rmtree(draft)
-        with suppress(OSError):  # Another process is clearing up as well.
-            finished = [path for path in self.folder.iterdir() if not path.name.startswith("draft")]
-            for old in sorted(finished, key=lambda path: path.stat().st_mtime)[:-_HULLS_KEPT]:
-                shutil.rmtree(old.rename(self.folder / f"draft-{old.name}"))
+        draft.rename(place)

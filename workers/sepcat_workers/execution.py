@@ -8,7 +8,7 @@ from typing import Any
 
 from sepcat.errors import SepcatError, StorageError
 from sepcat.store import queue
-from sepcat.store.database import Database, UnreachableError
+from sepcat.store.database import Database
 from sepcat.store.queue import Job
 from sepcat.threads import one_blas_thread
 from sepcat_workers.context import Context
@@ -71,13 +71,13 @@ class Leases:
             "job %d (%s) failed on attempt %d: %s", job.id, job.kind, job.attempt, reason, exc_info=not explained
         )
         # With the database down this cannot be recorded either, and the lease runs out instead.
-        with suppress(UnreachableError), self.database.write() as connection:
+        with suppress(StorageError), self.database.write() as connection:
             queue.fail(connection, job, reason, permanent=explained and not isinstance(error, StorageError))
 
     def _keep_renewing(self) -> None:
         while not self._closed.wait(self._interval):
             for job in list(self._held.values()):
-                with suppress(StorageError), self.database.write() as connection:
+                with suppress(Exception), self.database.write() as connection:  # The next turn tries again.
                     queue.renew(connection, job)
 
 

@@ -17,7 +17,7 @@ from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
-from sepcat.errors import InputError, SepcatError, StorageError
+from sepcat.errors import InputError, StorageError
 from sepcat.passwords import redact
 from sepcat.store import progress, queue
 from sepcat.store.database import Database
@@ -166,5 +166,5 @@ def _tick(app: Celery, database: Database, processes: int) -> str | None:
             for job_id in queue.reap(connection):
                 log.warning("job %d lost its worker, and its lease was taken back", job_id)
         return wake_for_runnable_jobs(app, database)
-    except SepcatError as error:
+    except Exception as error:  # Whatever it is, the supervisor must outlive it.
         return str(error)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sepcat.errors import InputError
 from sepcat.states.batch import Metadata, StateBatch
+from sepcat.store.checks import MAX_INTEGER
 from sepcat.verdicts import Verdict
 
 # One dict, in which a list has one value a state; or one dict a state.
@@ -56,9 +57,13 @@ def split_metadata(metadata: GivenMetadata) -> tuple[Metadata, list[Metadata] | 
 def _plain(fields: Mapping[str, Any]) -> Metadata:
     plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in fields.items()}
     for key, value in plain.items():
-        if not isinstance(key, str) or not isinstance(value, str | int | float):
+        if not isinstance(key, str) or not isinstance(value, str | int | float) or _is_huge(value):
             raise InputError(f"metadata must name text, numbers and booleans, not {key!r}: {value!r}.")
     return plain
+
+
+def _is_huge(value: object) -> bool:
+    return isinstance(value, int) and abs(value) > MAX_INTEGER
 
 
 def _checked_label(label: str) -> str:

@@ -165,12 +165,19 @@ class Catalogue(Reader):
         include_held_out: bool = False,
     ) -> None:
         """Add a version a round, with at most `points` new points in all, around the dataset's training states."""
-        settings = {
+        settings: dict[str, Any] = {
             "rounds": checked_integer("--rounds", rounds, 1, MAX_ROUNDS),
             "budget": None if points is None else checked_integer("--points", points, 1),
             "seed": checked_integer("--seed", seed),
         }
-        self._submit("refine", dataset, name, include_held_out=bool(include_held_out), previous_gap=None, **settings)
+        settings |= {"include_held_out": bool(include_held_out), "pinned": "@" in str(name), "previous": None}
+        with self._work.request() as jobs:
+            version = hulls.find_version(jobs.connection, name)
+            dataset_id = self._matching_dataset(jobs.connection, dataset, version)
+            if planning.resume_refinement(jobs, dataset_id, version):
+                self.observer.note("A refinement is under way, and goes on as it was first asked for.")
+            else:
+                planning.submit(jobs, "refine", dataset_id, version_id=version.id, **settings)
 
     def prune_hull(self, name: str, dataset: str | None = None, *, include_held_out: bool = False) -> Version:
         """A smaller version, of the points that the training states' alphas rest on."""

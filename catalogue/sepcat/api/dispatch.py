@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +11,7 @@ from sepcat.api.observer import Observer
 from sepcat.errors import InputError, SepcatError
 from sepcat.store import progress
 from sepcat.store.checks import checked_integer
-from sepcat.store.database import Database, UnreachableError
+from sepcat.store.database import Database, UnreachableError, lock_catalogue
 from sepcat.store.queue import Queue, lease_seconds
 from sepcat.store.urls import Target, checked_broker
 
@@ -58,11 +59,12 @@ class Dispatcher:
         """Queue jobs in one transaction, and on leaving see them done. Their outcomes are added to `outcomes`."""
         broker = fleet_broker(self.database, self.given_broker)
         lease_seconds()  # A bad setting must be refused before anything is stored.
+        request = uuid.uuid4().hex
         with self.database.write() as connection:
-            queue = Queue.for_new_request(connection)
+            lock_catalogue(connection, lambda: self.observer.note("Waiting for another command to finish storing."))
+            queue = Queue(connection, [] if self.detach else [request])
             yield queue
-            request = queue.requests[0]
-            has_work = progress.any_open(connection, request)
+            has_work = bool(queue.asked_for) if self.detach else progress.any_open(connection, request)
         if has_work and broker:
             self.wake_fleet()
         if has_work and self.detach:
@@ -150,6 +152,4 @@ class Dispatcher:
             job = troubled[0]
             what = "was cancelled." if job.status == "cancelled" else f"failed: {job.error.rstrip('.')}."
             others = f" So did {len(troubled) - 1:,} more." if len(troubled) > 1 else ""
-            raise SepcatError(
-                f"job {job.id} ({job.kind}) {what}{others} See `sepcat jobs list` and `sepcat jobs retry`."
-            )
+            raise SepcatError(f"job {job.id} ({job.kind}) {what}{others} `sepcat jobs` can list, retry or cancel them.")

@@ -21,7 +21,7 @@ from sepcat.states.batch import StateBatch
 from sepcat.states.dims import Split
 from sepcat.store import datasets, hulls, labels, models, progress, schema, summaries, transfer, user_sql
 from sepcat.store.bulk import Query
-from sepcat.store.certificates import CLAIM_COLUMNS, ClaimReader, StoredClaim
+from sepcat.store.certificates import CLAIM_COLUMNS, StoredClaim, stored_claims
 from sepcat.store.database import Database
 from sepcat.store.filters import Filters
 from sepcat.store.queries import Selection
@@ -69,11 +69,11 @@ class Reader:
         return Rows(selection.rows(), selection.columns)
 
     def count(self, dataset: str | None = None, **filters: Any) -> int:
-        return self.select(dataset, **filters).count()[0]["count"]
+        return self.select(dataset, **filters).count()
 
     def count_by(self, column: str, dataset: str | None = None, **filters: Any) -> dict[Any, int]:
         """How many members have each value of a column, of `dims` or of a metadata key."""
-        return {row[column]: row["count"] for row in self.select(dataset, **filters).count(column)}
+        return self.select(dataset, **filters).count_by(column)
 
     def matrices(self, dataset: str | None = None, **filters: Any) -> ComplexArray:
         """The stored matrices, of shape (count, n, n), in the order of `query`."""
@@ -96,9 +96,8 @@ class Reader:
 
     def claims(self, dataset: str | None = None, **filters: Any) -> Iterator[StoredClaim]:
         """Each verdict and critical bound, with its matrix and its certificate."""
-        reader = ClaimReader(self.database)
         for page in self.select(dataset, **filters).pages(*CLAIM_COLUMNS):
-            yield from reader.claims(page)
+            yield from stored_claims(self.database, page)
             self.observer.advanced("states", len(page))
         self.observer.finished()
 
@@ -175,7 +174,7 @@ class Reader:
         """How many of a dataset's states have an alpha for a hull version, and the share of them inside it."""
         with self.database.read() as connection:
             version = hulls.find_version(connection, hull)
-            figures = summaries.count_solved(connection, version.id, datasets.find_dataset(connection, dataset))
+            figures = summaries.count_solved(connection, datasets.find_dataset(connection, dataset))[version.id]
         return {"dataset": dataset, "hull": version.hull, "version": version.number, "points": version.points} | figures
 
     def hull(self, name: str) -> "Hull":

@@ -7,23 +7,22 @@ the machine has. Offsets count elements from the start of a C-contiguous array a
 
 import operator
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sepcat.jit import FAST_MATH, Function
+from sepcat import jit
+from sepcat.jit import Function
 
 _INDEX = ir.IntType(32)
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel, which only compiled code calls. It allocates nothing, so it counts no references."""
-    bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", **bare)(function))
+    """A part of the solver's kernel. It allocates nothing, so it counts no references."""
+    return jit.step(function, _nrt=False)
 
 
 def operation(definition: Callable[..., Any]) -> Callable[..., Any]:

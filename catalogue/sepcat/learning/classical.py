@@ -26,8 +26,11 @@ _BALANCED_LEAF = 20
 
 def fit_bagging(rows: FloatArray, entangled: BoolArray, balance: bool, seed: int) -> tuple[Forest, Settings]:
     """As TreeBagger(100), which draws sqrt(width) candidate columns at each split. Each tree has one vote."""
-    settings = {"n_estimators": TREES, "max_features": "sqrt", **_tree_balance(entangled, balance)}
-    trees = RandomForestClassifier(**settings, random_state=seed).fit(rows, entangled).estimators_
+    settings: Settings = {"n_estimators": TREES, "max_features": "sqrt"}
+    if balance:
+        trees = _trees_on_equal_classes(rows, entangled, seed)
+    else:
+        trees = RandomForestClassifier(**settings, random_state=seed).fit(rows, entangled).estimators_
     return Forest(*_node_arrays(trees, [_entangled_share(tree) > 0.5 for tree in trees])), settings
 
 
@@ -74,6 +77,20 @@ FITTERS: dict[Learner, Callable[[FloatArray, BoolArray, bool, int], tuple[Scorer
     Learner.SVM: fit_svm,
     Learner.TREE: fit_tree,
 }
+
+
+def _trees_on_equal_classes(rows: FloatArray, entangled: BoolArray, seed: int) -> list[DecisionTreeClassifier]:
+    """Each tree draws as many states of each class as the rarer has (Chen, Liaw and Breiman, 2004).
+
+    With class weights, each would fence in the few rare states, and new ones would never win a majority.
+    """
+    rng, classes = np.random.default_rng(seed), (np.flatnonzero(entangled), np.flatnonzero(~entangled))
+    trees = []
+    for tree_seed in rng.integers(2**31, size=TREES).tolist():
+        drawn = np.concatenate([rng.choice(members, min(map(len, classes))) for members in classes])
+        tree = DecisionTreeClassifier(max_features="sqrt", random_state=tree_seed)
+        trees.append(tree.fit(rows[drawn], entangled[drawn]))
+    return trees
 
 
 def _tree_balance(entangled: BoolArray, balance: bool) -> Settings:

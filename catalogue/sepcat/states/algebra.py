@@ -35,7 +35,7 @@ def partial_transpose(rho: ComplexArray, dims: Dims) -> ComplexArray:
 
 
 def min_pt_eigenvalue(rho: ComplexArray, dims: Dims) -> FloatArray:
-    return np.linalg.eigvalsh(partial_transpose(rho, dims))[..., 0]
+    return np.asarray(np.linalg.eigvalsh(partial_transpose(rho, dims))[..., 0], float)
 
 
 def realign(rho: ComplexArray, dims: Dims) -> ComplexArray:

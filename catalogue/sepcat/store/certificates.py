@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
@@ -17,7 +18,7 @@ from sepcat.proofs.screening import screening_certificate
 from sepcat.states.dims import Dims
 from sepcat.store.bulk import SqlRow, rows_among
 from sepcat.store.database import Database
-from sepcat.store.hulls import get_version, load_points
+from sepcat.store.hulls import as_kets, points_at
 from sepcat.store.schema import alphas, certificates, v_states
 from sepcat.store.states import MATRIX_COLUMNS, matrix_of
 from sepcat.verdicts import Verdict
@@ -54,51 +55,46 @@ class StoredClaim:
         return {"dataset": self.dataset, "position": self.position, "state_id": self.state_id} | self.claim.to_dict()
 
 
-class ClaimReader:
-    """Turns members, as rows of CLAIM_COLUMNS, into the claims that the catalogue makes about them."""
+def stored_claims(database: Database, members: Sequence[SqlRow]) -> Iterator[StoredClaim]:
+    """The claims that the catalogue makes about some members, given as rows of CLAIM_COLUMNS."""
+    same_alpha = (alphas.c.state_id == certificates.c.state_id) & (alphas.c.version_id == certificates.c.version_id)
+    query = sa.select(certificates, alphas.c.facet).outerjoin(alphas, same_alpha)
+    with database.read() as connection:
+        rows = list(rows_among(connection, query, certificates.c.state_id, [member.state_id for member in members]))
+        corners = {}
+        for version_id in {row.version_id for row in rows if row.facet}:
+            used = [facet_positions(row.facet) for row in rows if row.facet and row.version_id == version_id]
+            corners[version_id] = points_at(connection, version_id, np.unique(np.concatenate(used)))
+    stored = {(row.state_id, row.proves, row.value): row for row in rows}
+    for member in members:
+        rho, dims = matrix_of(member), Dims(member.dim_a, member.dim_b)
+        for statement, proves in _statements(member):
+            value = getattr(member, proves)
+            about = (member.dataset, member.position, member.state_id, statement)
+            try:
+                certificate = _certificate(stored.get((member.state_id, proves, value)), corners, rho, dims)
+            except (ValueError, KeyError) as error:
+                yield StoredClaim(*about, None, str(error))
+                continue
+            if proves in ("margin", "radius"):
+                yield StoredClaim(*about, Claim(rho, dims, statement, certificate, member.uncertainty))
+            else:
+                yield StoredClaim(*about, Claim(rho, dims, statement, certificate, bound=value))
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
-        self._points: dict[int, tuple[ComplexArray, ComplexArray]] = {}
 
-    def claims(self, members: Sequence[SqlRow]) -> Iterator[StoredClaim]:
-        same_alpha = (alphas.c.state_id == certificates.c.state_id) & (alphas.c.version_id == certificates.c.version_id)
-        query = sa.select(certificates, alphas.c.facet).outerjoin(alphas, same_alpha)
-        with self.database.read() as connection:
-            rows = rows_among(connection, query, certificates.c.state_id, [member.state_id for member in members])
-            stored = {(row.state_id, row.proves, row.value): row for row in rows}
-        for member in members:
-            rho, dims = matrix_of(member), Dims(member.dim_a, member.dim_b)
-            for statement, proves in _statements(member):
-                value = getattr(member, proves)
-                about = (member.dataset, member.position, member.state_id, statement)
-                try:
-                    certificate = self._certificate(stored.get((member.state_id, proves, value)), rho, dims)
-                except (InputError, IndexError) as error:
-                    yield StoredClaim(*about, None, str(error))
-                    continue
-                if proves in ("margin", "radius"):
-                    yield StoredClaim(*about, Claim(rho, dims, statement, certificate, member.uncertainty))
-                else:
-                    yield StoredClaim(*about, Claim(rho, dims, statement, certificate, bound=value))
-
-    def _certificate(self, row: SqlRow | None, rho: ComplexArray, dims: Dims) -> Certificate:
-        if row is not None and row.payload is not None:
-            return from_bytes(row.payload, rho, dims)
-        if row is not None and row.facet is not None:
-            kets_a, kets_b = self._kets(row.version_id)
-            used = facet_positions(row.facet)
-            return Decomposition(*explicit_mixture(rho, kets_a[used], kets_b[used]), method="hull")
-        # What the tests at storing proved follows from the matrix alone, so nothing else is kept.
-        if certificate := screening_certificate(rho, dims):
-            return certificate
-        raise InputError("no certificate is stored for it")
-
-    def _kets(self, version_id: int) -> tuple[ComplexArray, ComplexArray]:
-        if version_id not in self._points:
-            with self.database.read() as connection:
-                self._points[version_id] = load_points(connection, get_version(connection, version_id))[:2]
-        return self._points[version_id]
+def _certificate(
+    row: SqlRow | None, corners: dict[int, dict[int, tuple[bytes, bytes]]], rho: ComplexArray, dims: Dims
+) -> Certificate:
+    if row is not None and row.payload is not None:
+        return from_bytes(row.payload, rho, dims)
+    if row is not None and row.facet is not None:
+        pairs = [corners[row.version_id][position] for position in facet_positions(row.facet).tolist()]
+        kets = (as_kets([pair[party] for pair in pairs], size) for party, size in enumerate(dims))
+        return Decomposition(*explicit_mixture(rho, *kets), method="hull")
+    # What the tests at storing proved follows from the matrix alone, so nothing else is kept.
+    if certificate := screening_certificate(rho, dims):
+        return certificate
+    raise InputError("no certificate is stored for it")
 
 
 def stored_decompositions(

@@ -1,7 +1,8 @@
 """Opening a catalogue, and its transactions."""
 
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -17,6 +18,8 @@ REVISION = "0001"
 # A SQLite writer waits this long for another, such as a large ingest.
 BUSY_SECONDS = 600
 _CATALOGUE_LOCK = 0x5E9CA7
+# About two seconds of waiting for it pass without a word.
+_PATIENT_TRIES = 100
 
 # SQLite keeps its default rollback journal: WAL is unsafe on the network file systems that clusters use for homes.
 _SQLITE_SETUP = "PRAGMA page_size = 16384; PRAGMA foreign_keys = ON; PRAGMA cache_size = -65536;"
@@ -101,18 +104,25 @@ class Database:
                 error, "connection_invalidated", False
             ):
                 raise UnreachableError(f"cannot use the database {self}: {reason}") from None
-            if isinstance(error, exc.ProgrammingError):
+            if isinstance(error, exc.ProgrammingError | exc.InternalError):
                 raise StorageError(f"the database {self} refused a statement: {reason}") from None
             raise
 
 
-def lock_catalogue(connection: Connection) -> None:
+def lock_catalogue(connection: Connection, on_wait: Callable[[], None] | None = None) -> None:
     """Until this transaction ends, nobody else adds states, versions or plans, so each sees what the last one added.
 
     A SQLite writer is alone already.
     """
-    if connection.dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CATALOGUE_LOCK)))
+    if connection.dialect.name != "postgresql":
+        return
+    for _ in range(_PATIENT_TRIES if on_wait else 0):
+        if connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_CATALOGUE_LOCK))):
+            return
+        time.sleep(0.02)
+    if on_wait:
+        on_wait()
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CATALOGUE_LOCK)))
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:

@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 from sepcat.states.dims import Dims
 from sepcat.store import queue
 from sepcat.store.checks import checked_name, not_found
-from sepcat.store.database import lock_catalogue
 from sepcat.store.schema import (
     datasets,
     exposed_states,
@@ -21,8 +20,6 @@ from sepcat.store.schema import (
 )
 from sepcat.verdicts import Verdict
 
-# The source of a label that came with a file.
-IMPORTED_PREFIX = "file:"
 # The metadata key of generated bound-entangled states. They are no fair sample, and an export must say so.
 SCREENED = "screened"
 
@@ -105,11 +102,7 @@ def list_sources(connection: Connection, dataset_id: int) -> list[dict[str, Any]
 
 def delete_dataset(connection: Connection, dataset_id: int) -> int:
     """Delete a dataset, and those of its states that no other dataset, model or hull refers to. Returns how many."""
-    # A job that is saving holds its row and may be waiting for the lock, so cancel first; then what it queued.
-    queue.cancel(connection, [job.id for job in queue.open_jobs(connection, dataset_id)])
-    lock_catalogue(connection)
-    queue.cancel(connection, [job.id for job in queue.open_jobs(connection, dataset_id)])
-
+    queue.cancel(connection, dataset_id=dataset_id)  # It takes the catalogue's lock.
     others = members.alias()
     own = members.c.dataset_id == dataset_id
     in_use = [

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from sqlalchemy import Connection
 
 from sepcat.arrays import BoolArray, FloatArray, IntArray
-from sepcat.store.alphas import alpha_at
+from sepcat.store.alphas import alpha_at, lacks_alpha
 from sepcat.store.database import Database
 from sepcat.store.datasets import in_span
 from sepcat.store.hulls import Version, lineage
@@ -58,6 +59,21 @@ def load_examples(database: Database, span: Parameters, version: Version, label_
     distinct = np.sort(np.unique(everyone, return_index=True)[1])
     held_out, alpha, labelled, entangled = (column[distinct] for column in others)
     return Examples(everyone[distinct], held_out, alpha, labelled, entangled, unlabelled)
+
+
+def fingerprint(connection: Connection, training: Parameters) -> list[int]:
+    """Figures that change when the examples of a train job do: when a label or an alpha comes, or a label changes."""
+    label = label_from(connection, training["label_source"])
+    entangled = sa.func.sum(v_states.c.position + 1).filter(label == Verdict.ENTANGLED.value)
+    usable = (in_span(training), label.is_not(None), ~lacks_alpha(training["version_id"]))
+    return [
+        int(figure or 0) for figure in connection.execute(sa.select(sa.func.count(), entangled).where(*usable)).one()
+    ]
+
+
+def held_out_ids(database: Database, span: Parameters) -> list[int]:
+    windows = scan(database, span, v_states.c.state_id, v_states.c.side)
+    return sorted({i for ids, sides in windows for i, side in zip(ids, sides, strict=True) if side == "test"})
 
 
 def exposed_ids(database: Database, *versions: Version) -> list[int]:

@@ -23,7 +23,7 @@ class Filters:
     purity: Range | None = None
     critical: Range | None = None  # The whole proved interval must lie within it.
     where: str | Sequence[str] = ()  # Conditions on metadata, such as "visibility>=0.5".
-    hull: str | None = None  # Whose alpha to use; by default the model's, or the last that solved each state.
+    hull: str | None = None  # Whose alpha to use; by default the model's, or the newest that has solved each state.
     model: int | None = None
     disagree: bool = False  # Only states where the model's guess goes against a proof.
     sort: str | None = None  # A column or a metadata key; a leading "-" puts the largest first.

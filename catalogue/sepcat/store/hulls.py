@@ -148,13 +148,26 @@ def load_points(connection: Connection, version: Version) -> tuple[ComplexArray,
     for block_id in _block_ids(connection, version):
         a, b, origin = zip(*connection.execute(query.where(points.c.block_id == block_id)).all(), strict=True)
         part = slice(len(origins), len(origins) + len(origin))
-        kets_a[part], kets_b[part] = _kets(a, version.dims.a), _kets(b, version.dims.b)
+        kets_a[part], kets_b[part] = as_kets(a, version.dims.a), as_kets(b, version.dims.b)
         shared = {text: text for text in origin}
         origins.extend(shared[text] for text in origin)
     return kets_a, kets_b, origins
 
 
-def _kets(blobs: Sequence[bytes], size: int) -> ComplexArray:
+def points_at(connection: Connection, version_id: int, positions: IntArray) -> dict[int, tuple[bytes, bytes]]:
+    """The two kets at each of these positions of a version, as `as_kets` takes them."""
+    found: dict[int, tuple[bytes, bytes]] = {}
+    listed = sa.select(version_blocks.c.first_position, blocks.c.id, blocks.c.points).join(blocks)
+    for first, block_id, size in connection.execute(listed.where(version_blocks.c.version_id == version_id)).all():
+        offsets = (positions[(first <= positions) & (positions < first + size)] - first).tolist()
+        query = sa.select(points.c.block_offset, points.c.ket_a, points.c.ket_b).where(points.c.block_id == block_id)
+        found |= {
+            first + offset: (a, b) for offset, a, b in rows_among(connection, query, points.c.block_offset, offsets)
+        }
+    return found
+
+
+def as_kets(blobs: Sequence[bytes], size: int) -> ComplexArray:
     return np.frombuffer(b"".join(blobs), _KET).reshape(-1, size)
 
 

@@ -9,17 +9,12 @@ from sqlalchemy import Connection
 from sepcat.errors import InputError
 from sepcat.store.alphas import alpha_at
 from sepcat.store.bulk import Query
-from sepcat.store.checks import storable
-from sepcat.store.datasets import IMPORTED_PREFIX
 from sepcat.store.hulls import Version, find_version
-from sepcat.store.schema import labels, members, v_states
-from sepcat.verdicts import Verdict
+from sepcat.store.schema import as_class, hull_labels, is_decided, v_states
 
 PROVED = "verdict"
 IMPORTED = "imported"
 HULL_PREFIX = "hull:"
-
-_SEPARABLE, _ENTANGLED = Verdict.SEPARABLE.value, Verdict.ENTANGLED.value
 
 
 def resolve_source(connection: Connection, source: str) -> str:
@@ -27,11 +22,9 @@ def resolve_source(connection: Connection, source: str) -> str:
     source = str(source)
     if version := reference_version(connection, source):
         return f"{HULL_PREFIX}{version}"
-    if source not in (PROVED, IMPORTED) and not source.startswith(IMPORTED_PREFIX):
-        raise InputError(
-            f"labels come from `{PROVED}`, `hull:NAME@VERSION`, `{IMPORTED}` or `file:PATH`, not {source!r}."
-        )
-    return storable(source)
+    if source not in (PROVED, IMPORTED):
+        raise InputError(f"labels come from `{PROVED}`, `hull:NAME@VERSION` or `{IMPORTED}`, not {source!r}.")
+    return source
 
 
 def reference_version(connection: Connection, source: str) -> Version | None:
@@ -42,44 +35,42 @@ def label_from(connection: Connection, source: str) -> sa.Label[Any]:
     """A member's label, or NULL, as a column beside those of `v_states`."""
     value: sa.ColumnElement[Any]
     if source == PROVED:
-        value = sa.func.nullif(sa.func.nullif(v_states.c.verdict, Verdict.PENDING.value), Verdict.UNDECIDED.value)
+        value = sa.case((is_decided(v_states.c.verdict), v_states.c.verdict))
     elif version := reference_version(connection, source):
-        value = sa.case({True: _SEPARABLE, False: _ENTANGLED}, value=alpha_at(version.id) >= 1)
+        value = as_class(alpha_at(version.id) < 1)
     else:
-        given = sa.select(sa.func.min(labels.c.label)).where(labels.c.state_id == v_states.c.state_id, _from(source))
-        unanimous = given.having(sa.func.min(labels.c.label) == sa.func.max(labels.c.label))
-        value = unanimous.group_by(labels.c.state_id).correlate(v_states).scalar_subquery()
+        value = v_states.c.imported_label
     return value.label("label")
-
-
-def count_imported(connection: Connection, dataset_id: int, source: str) -> int:
-    query = sa.select(sa.func.count()).select_from(labels).join(members, members.c.state_id == labels.c.state_id)
-    return connection.execute(query.where(members.c.dataset_id == dataset_id, _from(source))).scalar_one()
 
 
 def count_labels(connection: Connection, dataset_id: int) -> dict[str, int]:
     """How many stored labels a proof confirms, contradicts or leaves open."""
+    given = _stored_labels(dataset_id).c
     standing = sa.case(
-        (labels.c.label == v_states.c.verdict, "confirmed"),
-        (v_states.c.verdict.in_([_SEPARABLE, _ENTANGLED]), "contradicted"),
+        (given.label == given.verdict, "confirmed"),
+        (is_decided(given.verdict), "contradicted"),
         else_="open",
-    ).label("standing")
-    counted = connection.execute(_labelled(dataset_id, standing, sa.func.count()).group_by("standing"))
-    return dict.fromkeys(("confirmed", "contradicted", "open"), 0) | {row[0]: row[1] for row in counted}
+    )
+    counted = connection.execute(sa.select(standing.label("standing"), sa.func.count()).group_by("standing"))
+    return dict.fromkeys(("confirmed", "contradicted", "open"), 0) | dict(counted.all())
 
 
 def contradicted(connection: Connection, dataset_id: int) -> Iterator[dict[str, Any]]:
+    given = _stored_labels(dataset_id)
+    query = given.select().where(is_decided(given.c.verdict), given.c.label != given.c.verdict)
+    return (row._asdict() for row in connection.execute(query.order_by(given.c.position, given.c.source)))
+
+
+def _stored_labels(dataset_id: int) -> sa.Subquery:
+    """The labels of a dataset's members that are not proofs, each beside the member's verdict."""
     member = v_states.c
-    query = _labelled(
-        dataset_id, member.state_id, member.position, labels.c.source, labels.c.label, member.verdict, member.method
-    ).where(member.verdict.in_([_SEPARABLE, _ENTANGLED]), labels.c.label != member.verdict)
-    return (row._asdict() for row in connection.execute(query.order_by(member.position, labels.c.source)))
 
+    def beside_verdict(source: sa.ColumnElement[str], label: sa.ColumnElement[str]) -> Query:
+        given = (source.label("source"), label.label("label"))
+        query = sa.select(member.state_id, member.position, *given, member.verdict, member.method)
+        return query.where(member.dataset_id == dataset_id, label.is_not(None))
 
-def _labelled(dataset_id: int, *columns: sa.ColumnElement[Any]) -> Query:
-    joined = v_states.join(labels, labels.c.state_id == v_states.c.state_id)
-    return sa.select(*columns).select_from(joined).where(v_states.c.dataset_id == dataset_id)
-
-
-def _from(source: str) -> sa.ColumnElement[bool]:
-    return labels.c.source.startswith(IMPORTED_PREFIX) if source == IMPORTED else labels.c.source == source
+    from_hulls = beside_verdict(hull_labels.c.source, hull_labels.c.label).where(
+        hull_labels.c.state_id == member.state_id
+    )
+    return sa.union_all(beside_verdict(member.label_source, member.imported_label), from_hulls).subquery()

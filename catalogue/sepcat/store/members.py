@@ -14,9 +14,9 @@ from sepcat.errors import InputError
 from sepcat.states.batch import Metadata, StateBatch
 from sepcat.store.bulk import insert_columns, rows_among
 from sepcat.store.checks import storable
-from sepcat.store.datasets import IMPORTED_PREFIX, find_or_add_source, in_span, reserve_positions
+from sepcat.store.datasets import find_or_add_source, in_span, reserve_positions
 from sepcat.store.queue import Parameters
-from sepcat.store.schema import labels, members, states, v_states
+from sepcat.store.schema import members, states, v_states
 from sepcat.store.states import MATRIX_COLUMNS, EncodedStates, arranged_matrices, encode_states, insert_states
 
 
@@ -53,43 +53,64 @@ def add_members(
 ) -> tuple[IntArray, int]:
     """Store a batch from `first_position` on. Returns the id of each state, and how many members were added.
 
-    A state that the dataset holds already, with the same uncertainty and metadata, is passed over. Repeats within
-    one source, which began at position `source_start`, are kept: they are part of the data.
+    A state that the dataset holds already, with the same uncertainty and metadata, only takes its label. Repeats
+    within one source, which began at position `source_start`, are kept: they are part of the data.
     """
     ids, known = insert_states(connection, encoded)
     given = batch.metadata or [{}] * len(batch)
     shared = all(own is given[0] for own in given)
     metadata = [as_json(given[0])] * len(batch) if shared else list(map(as_json, given))
-    earlier = sa.select(members.c.state_id, members.c.uncertainty, members.c.metadata)
-    # Adding 0 keeps the planner on the index of state ids, not on a scan of the dataset.
-    earlier = earlier.where(members.c.dataset_id + 0 == dataset_id)
-    if source_start is not None:
-        earlier = earlier.where(members.c.position < source_start)
-    held = {
-        (row.state_id, row.uncertainty, as_json(row.metadata))
-        for row in rows_among(connection, earlier, members.c.state_id, known)
-    }
-    offered = zip(ids.tolist(), batch.uncertainty.tolist(), metadata, strict=True)
-    new = [index for index, member in enumerate(offered) if member not in held]
-    source = storable(batch.source)
-    if new:
-        insert_columns(
-            connection,
-            members,
-            dataset_id=dataset_id,
-            position=first_position + np.arange(len(new)),
-            state_id=ids[new],
-            source_id=find_or_add_source(connection, dataset_id, source, batch.split.dims),
-            source_index=batch.index[new],
-            uncertainty=batch.uncertainty[new],
-            repair_distance=batch.repair_distance[new],
-            metadata=[metadata[index] for index in new] if any(metadata) else None,
-        )
-    if batch.labels is not None:
-        labelled = [index for index, label in enumerate(batch.labels) if label]
-        classes = [str(batch.labels[index]) for index in labelled]
-        insert_columns(connection, labels, state_id=ids[labelled], source=IMPORTED_PREFIX + source, label=classes)
+    held = _held_positions(connection, dataset_id, known, source_start)
+    labels = batch.labels or [None] * len(batch)
+    new, relabelled = [], []
+    for index, (state_id, uncertainty) in enumerate(zip(ids.tolist(), batch.uncertainty.tolist(), strict=True)):
+        member = (state_id, uncertainty, _comparable(given[index]) if held else None)
+        if member not in held:
+            new.append(index)
+        elif labels[index] and held[member]:
+            relabelled.append({"at": held[member].pop(), "label": labels[index]})
+    if not new and not relabelled:
+        return ids, 0
+    source_id = find_or_add_source(connection, dataset_id, storable(batch.source), batch.split.dims)
+    insert_columns(
+        connection,
+        members,
+        dataset_id=dataset_id,
+        position=first_position + np.arange(len(new)),
+        state_id=ids[new],
+        source_id=source_id,
+        source_index=batch.index[new],
+        uncertainty=batch.uncertainty[new],
+        repair_distance=batch.repair_distance[new],
+        metadata=[metadata[index] for index in new] if any(metadata) else None,
+        label=[labels[index] for index in new] if any(labels) else None,
+        label_source_id=source_id if any(labels) else None,
+    )
+    if relabelled:
+        relabel = members.update().filter_by(dataset_id=dataset_id, position=sa.bindparam("at"))
+        connection.execute(relabel.values(label_source_id=source_id), relabelled)
     return ids, len(new)
+
+
+def _held_positions(
+    connection: Connection, dataset_id: int, state_ids: list[int], before: int | None
+) -> dict[tuple[int, float, object], list[int]]:
+    """Where the dataset has these states, last first, by what makes a member: state, uncertainty and metadata."""
+    query = sa.select(members.c.state_id, members.c.uncertainty, members.c.metadata, members.c.position)
+    # Adding 0 keeps the planner on the index of state ids, not on a scan of the dataset.
+    query = query.where(members.c.dataset_id + 0 == dataset_id).order_by(members.c.position.desc())
+    query = query if before is None else query.where(members.c.position < before)
+    held: dict[tuple[int, float, object], list[int]] = {}
+    for row in rows_among(connection, query, members.c.state_id, state_ids):
+        held.setdefault((row.state_id, row.uncertainty, _comparable(row.metadata)), []).append(row.position)
+    return held
+
+
+def _comparable(metadata: Metadata | None) -> object:
+    """By value and not as text: PostgreSQL gives 1e17 back as an integer."""
+    return frozenset(
+        (key, value if isinstance(value, str) else float(value)) for key, value in (metadata or {}).items()
+    )
 
 
 def load_slice(

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from sepcat.states.dims import Dims
 from sepcat.store import datasets, labels
 from sepcat.store.alphas import lacks_alpha
 from sepcat.store.bulk import SqlRow
+from sepcat.store.examples import fingerprint
 from sepcat.store.hulls import Version, get_version, lineage, versions_of
 from sepcat.store.models import lacks_prediction, version_of_model
 from sepcat.store.queue import Parameters, Queue, open_jobs
-from sepcat.store.schema import jobs, tracks, v_states
+from sepcat.store.schema import is_decided, tracks, v_states
 from sepcat.store.states import states_a_chunk
-from sepcat.verdicts import PPT_DECIDES_UP_TO, Effort, Verdict
+from sepcat.verdicts import PPT_DECIDES_UP_TO, Effort
 
 
 def submit(queue: Queue, request: str, dataset_id: int, **arguments: Any) -> None:
@@ -42,10 +44,8 @@ def plan_solve(queue: Queue, dataset_id: int, version_id: int) -> list[int]:
     # Behind its ancestors, for their facets; behind certify, so that which proof is kept does not depend on timing.
     line = {each.id for each in lineage(queue.connection, version)}
     earlier = [
-        job
-        for job in open_jobs(queue.connection, dataset_id, ["certify", "solve"])
-        if job.kind == "certify" or job.parameters["version_id"] in line
-    ]
+        job for job in open_jobs(queue.connection, dataset_id, ["solve"]) if job.parameters["version_id"] in line
+    ] + _open_verdict_jobs(queue, dataset_id)
     parameters = {"dataset_id": dataset_id, "dims": version.dims, "version_id": version_id}
     return _add_slices(queue, "solve", parameters, _solve_size(version), lacks_alpha(version_id), earlier)
 
@@ -53,7 +53,9 @@ def plan_solve(queue: Queue, dataset_id: int, version_id: int) -> list[int]:
 def plan_certify(
     queue: Queue, dataset_id: int, effort: str = Effort.NORMAL, critical: bool = False, only: Dims | None = None
 ) -> list[int]:
-    earlier = open_jobs(queue.connection, dataset_id, ["certify"])
+    earlier = (
+        open_jobs(queue.connection, dataset_id, ["certify"]) if critical else _open_verdict_jobs(queue, dataset_id)
+    )
     wanted, level = needs_certifying(Effort(effort), critical), Effort(effort)
     added = []
     for dims in [only] if only else datasets.dims_in(queue.connection, dataset_id):
@@ -70,23 +72,25 @@ def plan_train(
     label_source: str = labels.PROVED,
     seed: int = 0,
     balance: bool | None = None,
-) -> None:
-    """Training, behind whatever solving and certifying it lacks."""
+    tracked: bool = False,
+) -> int:
+    """Training, behind whatever solving and certifying it lacks. A model is reused only while its examples stand."""
     connection, dims = queue.connection, get_version(queue.connection, version_id).dims
-    evidence: Any = None  # What, beside new states, makes a second request another model.
     after = []
     if label_source == labels.PROVED:
-        after += plan_certify(queue, dataset_id, only=dims)
-        efforts = sa.select(jobs.c.parameters["effort"].as_string()).filter_by(dataset_id=dataset_id, kind="certify")
-        evidence = max(Effort(effort).rank for effort in [Effort.NORMAL, *connection.scalars(efforts.distinct())])
+        plan_certify(queue, dataset_id, only=dims)
+        after += [job.id for job in _open_verdict_jobs(queue, dataset_id)]
     elif reference := labels.reference_version(connection, label_source):
         after += plan_solve(queue, dataset_id, reference.id)
-    else:
-        evidence = labels.count_imported(connection, dataset_id, label_source)
     after += plan_solve(queue, dataset_id, version_id)
-    settings = {"version_id": version_id, "learner": learner, "label_source": label_source, "seed": seed}
-    span = datasets.whole_span(connection, dataset_id, dims)
-    queue.add("train", span | settings | {"balance": balance, "evidence": evidence}, after=after)
+    asked = datasets.whole_span(connection, dataset_id, dims) | {"version_id": version_id, "edition": 0}
+    asked |= {"learner": learner, "label_source": label_source, "seed": seed, "balance": balance}
+    while (job := queue.find("train", asked)) and job.status == "done":
+        is_last = not queue.find("train", asked | {"edition": asked["edition"] + 1})
+        if is_last and not after and job.outcome["examples"] == fingerprint(connection, asked):
+            break
+        asked["edition"] += 1
+    return queue.add("train", asked, after=after, tracked=tracked)
 
 
 def plan_predict(queue: Queue, dataset_id: int, model_id: int) -> None:
@@ -115,7 +119,24 @@ def plan_tracked(queue: Queue, dataset_id: int, version_id: int | None = None) -
         versions = versions_of(queue.connection, track.hull_id)
         for version in [each for each in versions if each.id == version_id] if version_id else versions[-1:]:
             if version.dims in datasets.dims_in(queue.connection, dataset_id):
-                plan_train(queue, dataset_id, version.id, track.learner)
+                _retrain(queue, dataset_id, version, track.learner)
+
+
+def _retrain(queue: Queue, dataset_id: int, version: Version, learner: str) -> None:
+    """Many small additions make one model, not one each."""
+    newest = plan_train(queue, dataset_id, version.id, learner, tracked=True)
+    for job in open_jobs(queue.connection, dataset_id, ["train"]):
+        if job.id != newest and job.parameters["tracked"] and job.parameters["version_id"] == version.id:
+            queue.supersede(job.id, newest)
+
+
+def resume_refinement(queue: Queue, dataset_id: int, version: Version) -> bool:
+    """Take on the rounds that are under way for this dataset and hull, if there are any."""
+    own = {each.id for each in versions_of(queue.connection, version.hull_id)}
+    under_way = open_jobs(queue.connection, dataset_id, ["refine", "merge"])
+    job_ids = [job.id for job in under_way if job.parameters["version_id"] in own]
+    queue.adopt(job_ids)
+    return bool(job_ids)
 
 
 def states_added(queue: Queue, dataset_id: int) -> None:
@@ -130,8 +151,7 @@ def version_added(queue: Queue, version: Version) -> None:
 
 
 def needs_certifying(effort: Effort, critical: bool) -> sa.ColumnElement[bool]:
-    unsettled = v_states.c.verdict.in_([Verdict.PENDING.value, Verdict.UNDECIDED.value])
-    wanted = unsettled & (sa.func.coalesce(v_states.c.effort, 0) < effort.rank)
+    wanted = ~is_decided(v_states.c.verdict) & (sa.func.coalesce(v_states.c.effort, 0) < effort.rank)
     return wanted | (sa.func.coalesce(v_states.c.critical_effort, 0) < effort.rank) if critical else wanted
 
 
@@ -145,6 +165,11 @@ PLANNERS: dict[str, Callable[..., object]] = {
 }
 
 
+def _open_verdict_jobs(queue: Queue, dataset_id: int) -> list[SqlRow]:
+    """Critical points may take hours, and nothing should wait for them."""
+    return [job for job in open_jobs(queue.connection, dataset_id, ["certify"]) if not job.parameters["critical"]]
+
+
 def _add_slices(
     queue: Queue,
     kind: str,
@@ -153,21 +178,33 @@ def _add_slices(
     wanted: sa.ColumnElement[bool],
     earlier: Sequence[SqlRow],
 ) -> list[int]:
-    """A job for every `size` of the wanted members, each behind the `earlier` jobs that it overlaps."""
+    """Jobs for the wanted members: those that are open, and for every `size` of the rest a new one.
+
+    A new one goes behind the `earlier` jobs that it overlaps.
+    """
     members = sa.select(v_states.c.position).where(
         v_states.c.dataset_id == parameters["dataset_id"], datasets.of_dims(parameters["dims"]), wanted
     )
-    positions = queue.connection.scalars(members.order_by(v_states.c.position), execution_options={"yield_per": 20_000})
-    spans = [(part[0], part[-1], len(part)) for part in positions.partitions(size)]
-    others = [(job.id, job.parameters["first"], job.parameters["last"]) for job in earlier]
-    added = []
-    for first, last, count in spans:
-        job = parameters | {"first": first, "last": last, "count": count}
-        known = queue.find(kind, job)
-        # Two slices never wait for each other: one that exists takes on no slice of its own kind.
-        behind = [job_id for job_id, start, end in others if start <= last and first <= end]
-        added.append(queue.add(kind, job, size=count, after=behind if known is None or kind == "predict" else ()))
-    return added
+    stream = queue.connection.scalars(members.order_by(v_states.c.position), execution_options={"yield_per": 20_000})
+    positions = np.fromiter(stream, np.int64)
+    uncovered, same, job_ids = np.ones(len(positions), bool), parameters | {"dims": list(parameters["dims"])}, []
+    for job in open_jobs(queue.connection, parameters["dataset_id"], [kind]):
+        if all(job.parameters[name] == value for name, value in same.items()):
+            uncovered[slice(*positions.searchsorted([job.parameters["first"], job.parameters["last"] + 1]))] = False
+            job_ids.append(job.id)
+    queue.adopt(job_ids)
+
+    spans = [(job.id, job.parameters["first"], job.parameters["last"]) for job in earlier]
+    earlier_ids, starts, ends = np.array(spans, np.int64).reshape(-1, 3).T
+    positions = positions[uncovered]
+    for start in range(0, len(positions), size):
+        part = positions[start : start + size]
+        asked = parameters | {"first": int(part[0]), "last": int(part[-1]), "count": len(part)}
+        # Two slices must never wait for each other, so one that exists takes on no slice of its own kind.
+        may_wait = kind == "predict" or not queue.find(kind, asked)
+        behind = earlier_ids[may_wait & (starts <= part[-1]) & (part[0] <= ends)].tolist()
+        job_ids.append(queue.add(kind, asked, size=len(part), after=behind))
+    return job_ids
 
 
 def _solve_size(version: Version) -> int:

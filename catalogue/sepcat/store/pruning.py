@@ -8,7 +8,8 @@ from sepcat.arrays import IntArray
 from sepcat.errors import InputError
 from sepcat.store.alphas import as_solutions
 from sepcat.store.hulls import Version, add_blocks, add_version, load_points
-from sepcat.store.schema import alphas, members, states
+from sepcat.store.queue import OPEN
+from sepcat.store.schema import alphas, jobs, members, states
 
 
 def _points_in_use(
@@ -29,6 +30,15 @@ def _points_in_use(
 
 
 def prune(connection: Connection, parent: Version, dataset_id: int | None, include_held_out: bool) -> Version:
+    solving = (
+        jobs.c.kind == "solve",
+        jobs.c.status.in_(OPEN),
+        jobs.c.parameters["version_id"].as_integer() == parent.id,
+    )
+    if connection.scalar(sa.select(sa.exists().where(*solving))):
+        raise InputError(
+            f"{parent} is still being solved. Finish that first, with `sepcat run` or `sepcat status --wait`."
+        )
     kept, count, exposed = _points_in_use(connection, parent, dataset_id, include_held_out)
     which = "state" if include_held_out else "training state"
     if not len(kept):

@@ -20,7 +20,7 @@ from sepcat.store.datasets import find_dataset, of_dims
 from sepcat.store.filters import Filters, Range
 from sepcat.store.hulls import find_version
 from sepcat.store.models import prediction_of, version_of_model
-from sepcat.store.schema import alphas, sources, states, v_hulls, v_states
+from sepcat.store.schema import alphas, as_class, is_decided, sources, states, v_hulls, v_states
 from sepcat.store.states import states_a_chunk
 from sepcat.verdicts import Verdict
 
@@ -43,7 +43,6 @@ _COMPARISONS = {
     ">": operator.gt,
 }
 _CONDITION = re.compile(rf"\s*([^<>=!\"]*[^<>=!\"\s])\s*({'|'.join(_COMPARISONS)})\s*(.*?)\s*", re.DOTALL)
-_SEPARABLE, _ENTANGLED = Verdict.SEPARABLE.value, Verdict.ENTANGLED.value
 
 
 class Selection:
@@ -60,7 +59,7 @@ class Selection:
         self.columns: dict[str, Any] = {name: v_states.c[name] for name in LISTED.split()}
         self.columns |= _alpha_columns(version.id if version else None)
         if filters.model is not None:
-            guess = sa.case({True: _ENTANGLED, False: _SEPARABLE}, value=prediction_of(int(filters.model), "entangled"))
+            guess = as_class(prediction_of(int(filters.model), "entangled"))
             self.columns["prediction"] = guess.label("prediction")
             self.columns["probability"] = prediction_of(int(filters.model), "probability")
         self.conditions = list(self._conditions())
@@ -87,15 +86,19 @@ class Selection:
                     found |= {(dataset_id, row.position): row for row in rows}
             yield [found[key] for key in map(tuple, page.tolist()) if key in found]
 
-    def count(self, by: str | None = None) -> list[dict[str, Any]]:
-        query: Query = sa.select(sa.func.count().label("count")).select_from(v_states).where(*self.conditions)
-        if by is not None:
-            query = query.add_columns(self._grouped(by).label("value")).group_by("value")
+    def count(self) -> int:
+        with self.database.read() as connection:
+            return connection.execute(self._counting()).scalar_one()
+
+    def count_by(self, name: str) -> dict[Any, int]:
+        """The most common value first."""
+        query = self._counting().add_columns(self._grouped(name).label("value")).group_by("value")
         with self.database.read() as connection:
             rows = connection.execute(query).all()
-        if by is None:
-            return [{"count": rows[0][0]}]
-        return [{by: value, "count": count} for count, value in sorted(rows, key=lambda row: (-row[0], str(row[1])))]
+        return {value: count for count, value in sorted(rows, key=lambda row: (-row[0], str(row[1])))}
+
+    def _counting(self) -> Query:
+        return sa.select(sa.func.count()).select_from(v_states).where(*self.conditions)
 
     def _keys(self) -> np.ndarray:
         """The dataset and position of each member, in order: 16 bytes a state, however wide its row."""
@@ -133,7 +136,7 @@ class Selection:
         if asked.disagree:
             if asked.model is None:
                 raise InputError("--disagree compares a model's guesses with the proofs, so it needs --model.")
-            yield member.verdict.in_([_SEPARABLE, _ENTANGLED]) & (self.columns["prediction"] != member.verdict)
+            yield is_decided(member.verdict) & (self.columns["prediction"] != member.verdict)
 
     def _metadata_condition(self, text: str) -> sa.ColumnElement[bool]:
         match = _CONDITION.fullmatch(storable(text))

@@ -4,9 +4,8 @@ import hashlib
 import json
 import math
 import os
-import uuid
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -41,59 +40,67 @@ class Job:
 
 @dataclass(frozen=True)
 class Queue:
-    """Adds jobs within a transaction, on behalf of the commands that wait for them."""
+    """Adds jobs within a transaction, on behalf of the commands that wait for them. The caller holds the lock."""
 
     connection: Connection
-    requests: Sequence[str]
-
-    @classmethod
-    def for_new_request(cls, connection: Connection) -> "Queue":
-        lock_catalogue(connection)
-        return cls(connection, [uuid.uuid4().hex])
+    requests: Sequence[str] = ()
+    parent_id: int | None = None
+    asked_for: set[int] = field(default_factory=set)
 
     @classmethod
     def following(cls, connection: Connection, job: Job) -> "Queue":
         """Whoever waits for `job` also waits for what is added here."""
         lock_catalogue(connection)
         waiting = sa.select(request_jobs.c.request).where(request_jobs.c.job_id == job.id)
-        return cls(connection, connection.scalars(waiting).all())
+        return cls(connection, connection.scalars(waiting).all(), job.id)
 
     def add(
         self, kind: str, parameters: Parameters, *, size: int = 1, after: Sequence[int] = (), **unkeyed: Any
     ) -> int:
-        """Queue a job unless it exists, and give its id. One that had failed or was cancelled is queued again.
+        """Queue a job unless it exists, and give its id. It runs once the jobs in `after` have ended.
 
-        It runs once the jobs in `after` have ended. `unkeyed` are parameters that do not make it another job.
+        If it exists, whatever of it and its follow-ups had failed or was cancelled is queued again.
+        `unkeyed` are parameters that do not make it another job.
         """
-        job_id = self.find(kind, parameters)
-        if job_id is None:
-            row = {"key": _key(kind, parameters), "kind": kind, "parameters": parameters | unkeyed, "size": size}
-            fresh = {"status": "queued", "attempts": 0, "max_attempts": MAX_ATTEMPTS}
-            job_id = self.connection.execute(
-                jobs.insert().returning(jobs.c.id), row | fresh | {"dataset_id": parameters["dataset_id"]}
-            ).scalar_one()
+        if found := self.find(kind, parameters):
+            job_id, family = found.id, self._reachable([found.id], jobs.c.parent_id, sa.select(jobs.c.id))
+            retry(self.connection, family)
         else:
-            retry(self.connection, [job_id])
+            row = {"key": _key(kind, parameters), "kind": kind, "parameters": parameters | unkeyed, "size": size}
+            row |= {"dataset_id": parameters["dataset_id"], "parent_id": self.parent_id}
+            fresh = {"status": "queued", "attempts": 0, "max_attempts": MAX_ATTEMPTS}
+            job_id = self.connection.execute(jobs.insert().returning(jobs.c.id), row | fresh).scalar_one()
+            family = [job_id]
         insert_columns(self.connection, prerequisites, job_id=job_id, awaited_id=list(after))
-        self._adopt(job_id)
+        self.adopt(family)
         return job_id
 
-    def find(self, kind: str, parameters: Parameters) -> int | None:
-        return self.connection.scalar(sa.select(jobs.c.id).where(jobs.c.key == _key(kind, parameters)))
+    def find(self, kind: str, parameters: Parameters) -> SqlRow | None:
+        query = sa.select(jobs.c.id, jobs.c.status, jobs.c.outcome).where(jobs.c.key == _key(kind, parameters))
+        return self.connection.execute(query).first()
 
-    def _adopt(self, job_id: int) -> None:
+    def adopt(self, job_ids: Sequence[int]) -> None:
         """A local run takes only its request's jobs, so the request must hold everything that they wait for."""
-        awaited = sa.select(jobs.c.id).join(prerequisites, prerequisites.c.awaited_id == jobs.c.id)
-        adopted: set[int] = set()
-        frontier = {job_id}
+        self.asked_for.update(job_ids)
+        if self.requests:
+            awaited = sa.select(jobs.c.id).join(prerequisites, prerequisites.c.awaited_id == jobs.c.id)
+            needed = self._reachable(job_ids, prerequisites.c.job_id, awaited.where(jobs.c.status.in_(OPEN)))
+            for request in self.requests:
+                insert_columns(self.connection, request_jobs, request=request, job_id=needed)
+
+    def supersede(self, old_id: int, new_id: int) -> None:
+        """Drop a job that has not begun. Whoever waited for it waits for the new one."""
+        waiting = self.connection.scalars(sa.select(request_jobs.c.request).filter_by(job_id=old_id)).all()
+        Queue(self.connection, waiting).adopt([new_id])
+        self.connection.execute(jobs.delete().filter_by(id=old_id, status="queued", attempts=0))
+
+    def _reachable(self, job_ids: Sequence[int], link: sa.ColumnElement[int], linked: Query) -> list[int]:
+        reached: set[int] = set()
+        frontier = set(job_ids)
         while frontier:
-            adopted |= frontier
-            rows = rows_among(
-                self.connection, awaited.where(jobs.c.status.in_(OPEN)), prerequisites.c.job_id, list(frontier)
-            )
-            frontier = {row.id for row in rows} - adopted
-        for request in self.requests:
-            insert_columns(self.connection, request_jobs, request=request, job_id=sorted(adopted))
+            reached |= frontier
+            frontier = {row.id for row in rows_among(self.connection, linked, link, list(frontier))} - reached
+        return sorted(reached)
 
 
 def _key(kind: str, parameters: Parameters) -> str:
@@ -203,10 +210,14 @@ def retry(connection: Connection, job_ids: Sequence[int] | None = None) -> int:
     return _change(connection, update.values(status="queued", max_attempts=jobs.c.attempts + MAX_ATTEMPTS), job_ids)
 
 
-def cancel(connection: Connection, job_ids: Sequence[int] | None = None) -> int:
-    """Give up on the given jobs, or on all that are open or failed. A running job's results are discarded."""
-    unfinished = jobs.c.status.in_([*OPEN, "failed"])
-    return _change(connection, jobs.update().where(unfinished).values(status="cancelled"), job_ids)
+def cancel(connection: Connection, job_ids: Sequence[int] | None = None, dataset_id: int | None = None) -> int:
+    """Give up on the given jobs, on a dataset's, or on all that are open or failed. Running ones save nothing."""
+    update = jobs.update().where(jobs.c.status.in_([*OPEN, "failed"])).values(status="cancelled")
+    update = update if dataset_id is None else update.where(jobs.c.dataset_id == dataset_id)
+    # A job that is saving holds its row and may want the lock, so wait for it first; then cancel what it queued.
+    cancelled = _change(connection, update, job_ids)
+    lock_catalogue(connection)
+    return cancelled + _change(connection, update, job_ids)
 
 
 def awaited_jobs(connection: Connection, job: Job) -> Sequence[SqlRow]:

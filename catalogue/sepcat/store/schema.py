@@ -6,6 +6,8 @@ import sqlalchemy as sa
 from sqlalchemy import Boolean, CheckConstraint, Column, Double, Index, Integer, LargeBinary, Table, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
+from sepcat.verdicts import Verdict
+
 metadata = sa.MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -91,6 +93,8 @@ members = Table(
     _required("uncertainty", Double),
     _required("repair_distance", Double),
     Column("metadata", Json),
+    Column("label", Text),  # As a file claims it. It belongs to the member, since two files may disagree.
+    Column("label_source_id", Id),
     _number("uncertainty"),
     sqlite_with_rowid=False,
 )
@@ -130,13 +134,12 @@ certificates = Table(
     Column("payload", LargeBinary),
 )
 
-labels = Table(
-    "labels",
+hull_labels = Table(
+    "hull_labels",
     metadata,
     _part_of("state_id", "states", primary_key=True),
     Column("source", Text, primary_key=True),
-    Column("label", Text, primary_key=True),  # A file may contradict itself, and an audit should see that.
-    CheckConstraint("label IN ('separable', 'entangled')", name="label"),
+    _required("label", Text),
     sqlite_with_rowid=False,
 )
 
@@ -258,6 +261,7 @@ jobs = Table(
     _required("key", Text, unique=True),
     _required("kind", Text),
     Column("dataset_id", Id, sa.ForeignKey("datasets.id", ondelete="SET NULL")),
+    Column("parent_id", Id, index=True),  # The job that queued it.
     _required("parameters", Json),
     _required("size", Integer),
     _required("status", Text),
@@ -297,6 +301,15 @@ workers = Table(
 )
 
 
+def as_class(entangled: sa.ColumnElement[bool]) -> sa.Case[str]:
+    """The word for a class, or NULL for NULL."""
+    return sa.case({True: Verdict.ENTANGLED.value, False: Verdict.SEPARABLE.value}, value=entangled)
+
+
+def is_decided(verdict: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    return verdict.in_([Verdict.SEPARABLE.value, Verdict.ENTANGLED.value])
+
+
 def _view(name: str, columns: str, **typed: Any) -> sa.TableClause:
     return sa.table(name, *(sa.column(column, typed.get(column)) for column in columns.split()))
 
@@ -305,7 +318,7 @@ v_states = _view(
     "v_states",
     """state_id dataset position dim_a dim_b purity min_pt_eigenvalue verdict method critical_lower critical_upper
     dataset_id subsystems cut side ppt uncertainty repair_distance margin radius reason effort critical_effort
-    source source_index metadata""",
+    source source_index metadata imported_label label_source""",
     ppt=Boolean,
     metadata=Json,
 )

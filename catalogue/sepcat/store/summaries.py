@@ -1,5 +1,6 @@
 """What the catalogue knows about one state or one hull."""
 
+from collections import defaultdict
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,18 +10,20 @@ from sepcat.errors import NotFoundError
 from sepcat.store.checks import checked_integer
 from sepcat.store.schema import (
     alphas,
+    as_class,
     datasets,
+    hull_labels,
     hull_versions,
-    labels,
     members,
     predictions,
     v_hulls,
     v_models,
     v_states,
 )
-from sepcat.verdicts import Verdict
 
-_MEMBERSHIP = "dataset position verdict method uncertainty repair_distance reason source source_index metadata"
+_MEMBERSHIP = (
+    "dataset position verdict method uncertainty repair_distance reason source source_index metadata imported_label"
+)
 _STATE = "state_id subsystems cut dim_a dim_b side purity min_pt_eigenvalue margin radius critical_lower critical_upper"
 
 
@@ -36,10 +39,10 @@ def describe_state(connection: Connection, state_id: int, dataset_id: int | None
     solved = sa.select(v_hulls.c.hull, v_hulls.c.version, alphas.c.alpha).join_from(
         alphas, v_hulls, v_hulls.c.version_id == alphas.c.version_id
     )
-    guess = sa.case((predictions.c.entangled, Verdict.ENTANGLED.value), else_=Verdict.SEPARABLE.value)
+    guess = as_class(predictions.c.entangled)
     lists = {
         "alphas": solved.where(alphas.c.state_id == state_id).order_by(alphas.c.version_id),
-        "labels": sa.select(labels.c.source, labels.c.label).filter_by(state_id=state_id),
+        "labels": sa.select(hull_labels.c.source, hull_labels.c.label).filter_by(state_id=state_id),
         "predictions": sa.select(predictions.c.model_id, guess.label("prediction"), predictions.c.probability).where(
             predictions.c.state_id == state_id
         ),
@@ -57,11 +60,10 @@ def describe_versions(connection: Connection, hull_id: int | None, dataset_id: i
     if dataset_id is not None:
         newest = newest.filter_by(dataset=sa.select(datasets.c.name).filter_by(id=dataset_id).scalar_subquery())
     models = {(row.hull, row.version): row._asdict() for row in connection.execute(newest)}
-    described = []
+    solved, described = count_solved(connection, dataset_id), []
     for row in connection.execute(versions.order_by(v_hulls.c.hull, v_hulls.c.version)).all():
         version, model = row._asdict(), models.get((row.hull, row.version), {})
-        figures = count_solved(connection, version.pop("version_id"), dataset_id)
-        figures |= {
+        figures = solved[version.pop("version_id")] | {
             name: model.get(name) for name in ("model_id", "dataset", "cha_error", "test_error", "test_balanced_error")
         }
         recipe = {"recipe": version.pop("recipe")}
@@ -69,9 +71,11 @@ def describe_versions(connection: Connection, hull_id: int | None, dataset_id: i
     return described
 
 
-def count_solved(connection: Connection, version_id: int, dataset_id: int | None) -> dict[str, Any]:
-    query = sa.select(sa.func.count(), sa.func.count().filter(alphas.c.alpha >= 1)).select_from(alphas)
+def count_solved(connection: Connection, dataset_id: int | None) -> dict[int, dict[str, Any]]:
+    """For each version's id, how many states it has solved and the share of them inside it."""
+    query = sa.select(alphas.c.version_id, sa.func.count(), sa.func.count().filter(alphas.c.alpha >= 1))
     if dataset_id is not None:
         query = query.join(members, members.c.state_id == alphas.c.state_id).where(members.c.dataset_id == dataset_id)
-    solved, inside = connection.execute(query.where(alphas.c.version_id == version_id)).one()
-    return {"solved": solved, "inside": inside / solved if solved else None}
+    counted = connection.execute(query.group_by(alphas.c.version_id))
+    figures = {version_id: {"solved": solved, "inside": inside / solved} for version_id, solved, inside in counted}
+    return defaultdict(lambda: {"solved": 0, "inside": None}, figures)

@@ -25,13 +25,15 @@ VIEWS = {
             (s.min_pt_eigenvalue >= -2e-10 OR s.min_pt_eigenvalue >= -m.uncertainty) AS ppt,
             m.uncertainty, m.repair_distance, v.margin, v.radius,
             CASE WHEN v.margin > m.uncertainty OR v.radius >= m.uncertainty THEN NULL ELSE q.reason END AS reason,
-            q.effort, v.critical_effort, o.description AS source, m.source_index, m.metadata
+            q.effort, v.critical_effort, o.description AS source, m.source_index, m.metadata,
+            m.label AS imported_label, CASE WHEN m.label IS NOT NULL THEN 'file:' || l.description END AS label_source
         FROM members m
         LEFT JOIN datasets d ON d.id = m.dataset_id
         LEFT JOIN states s ON s.id = m.state_id
         LEFT JOIN verdicts v ON v.state_id = m.state_id
         LEFT JOIN open_questions q ON q.state_id = m.state_id AND q.uncertainty = m.uncertainty
         LEFT JOIN sources o ON o.id = m.source_id
+        LEFT JOIN sources l ON l.id = m.label_source_id
     """,
     "v_hulls": """
         SELECT h.name AS hull, v.version, p.version AS parent_version, h.dim_a, h.dim_b, v.points, v.recipe,
@@ -52,7 +54,9 @@ VIEWS = {
         JOIN v_hulls h ON h.version_id = a.version_id
     """,
     "v_labels": """
-        SELECT state_id, source, label FROM labels
+        SELECT state_id, source, label FROM hull_labels
+        UNION ALL
+        SELECT DISTINCT state_id, label_source, imported_label FROM v_states WHERE imported_label IS NOT NULL
         UNION ALL
         SELECT DISTINCT state_id, 'verdict', verdict FROM v_states WHERE verdict IN ('separable', 'entangled')
     """,
@@ -126,6 +130,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name="pk_workers"),
     )
     op.create_table(
+        "hull_labels",
+        sa.Column("state_id", ID, nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_hull_labels_state_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("state_id", "source", name="pk_hull_labels"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "hull_versions",
         sa.Column("id", ID, nullable=False),
         sa.Column("hull_id", ID, nullable=False),
@@ -146,6 +159,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("dataset_id", ID),
+        sa.Column("parent_id", ID),
         sa.Column("parameters", JSON, nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
@@ -164,17 +178,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
         sa.UniqueConstraint("key", name="uq_jobs_key"),
     )
+    op.create_index("ix_jobs_parent_id", "jobs", ["parent_id"])
     op.create_index("ix_jobs_status", "jobs", ["status", "id"])
-    op.create_table(
-        "labels",
-        sa.Column("state_id", ID, nullable=False),
-        sa.Column("source", sa.Text(), nullable=False),
-        sa.Column("label", sa.Text(), nullable=False),
-        sa.CheckConstraint("label IN ('separable', 'entangled')", name=op.f("ck_labels_label")),
-        sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_labels_state_id", ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("state_id", "source", "label", name="pk_labels"),
-        sqlite_with_rowid=False,
-    )
     op.create_table(
         "members",
         sa.Column("dataset_id", ID, nullable=False),
@@ -185,6 +190,8 @@ def upgrade() -> None:
         sa.Column("uncertainty", sa.Double(), nullable=False),
         sa.Column("repair_distance", sa.Double(), nullable=False),
         sa.Column("metadata", JSON),
+        sa.Column("label", sa.Text()),
+        sa.Column("label_source_id", ID),
         sa.CheckConstraint("uncertainty >= 0 AND uncertainty < 'NaN'", name=op.f("ck_members_uncertainty")),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="fk_members_dataset_id", ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_members_state_id"),

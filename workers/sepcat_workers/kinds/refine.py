@@ -23,7 +23,6 @@ _LEAST_GAIN = 0.01
 @dataclass(frozen=True)
 class Choice:
     allowances: list[tuple[int, int]]  # Each chosen state's id, and how many points it may ask for.
-    exposed: list[int]
     gap: float
 
 
@@ -43,7 +42,8 @@ def compute(context: Context, job: Job) -> Choice | str:
         side = "state" if asked["include_held_out"] else "training state"
         return f"every {side} not proved entangled is inside {version}.{others if outside.any() else ''}"
     gap = float(np.sum(1 - examples.alpha[eligible]))
-    if asked["previous_gap"] is not None and gap > asked["previous_gap"] * (1 - _LEAST_GAIN):
+    previous_gap, previous_count = asked["previous"] or (None, None)
+    if previous_count == asked["count"] and previous_gap and gap > previous_gap * (1 - _LEAST_GAIN):
         return f"the last round no longer helped; {eligible.sum():,} of its states are still outside {version}."
     allowed = np.zeros(len(eligible), int)
     allowed[eligible] = allot_points(examples.alpha[eligible], examples.entangled[eligible], asked["budget"])
@@ -51,7 +51,7 @@ def compute(context: Context, job: Job) -> Choice | str:
     if not chosen.any():
         return f"the budget of points is spent; {eligible.sum():,} of its states are still outside {version}."
     allowances = list(zip(examples.ids[chosen].tolist(), allowed[chosen].tolist(), strict=True))
-    return Choice(allowances, examples.ids[chosen & examples.held_out].tolist(), gap)
+    return Choice(allowances, gap)
 
 
 def save(connection: Connection, job: Job, choice: Choice | str) -> dict[str, Any] | None:
@@ -63,6 +63,6 @@ def save(connection: Connection, job: Job, choice: Choice | str) -> dict[str, An
         queue.add("propose", shared | {"allowances": part}, size=len(part))
         for part in chunks(choice.allowances, _STATES_A_JOB)
     ]
-    round_ = {"proposers": proposers, "states": len(choice.allowances), "gap": choice.gap, "exposed": choice.exposed}
+    round_ = {"proposers": proposers, "states": len(choice.allowances), "gap": choice.gap}
     queue.add("merge", job.parameters | round_, after=proposers)
     return None

@@ -15,10 +15,10 @@ from sepcat.learning.training import choose_training, train
 from sepcat.store import labels, schema
 from sepcat.store.bulk import KEYS_A_STATEMENT, insert_columns
 from sepcat.store.datasets import holds_screened_states
-from sepcat.store.examples import Examples, exposed_ids, load_examples
+from sepcat.store.examples import Examples, exposed_ids, fingerprint, load_examples
 from sepcat.store.hulls import Version, get_version
 from sepcat.store.models import insert_predictions
-from sepcat.store.queue import Job
+from sepcat.store.queue import Job, Parameters
 from sepcat.store.states import load_matrices, states_a_chunk
 from sepcat.verdicts import Verdict
 from sepcat_workers.context import Context
@@ -38,7 +38,13 @@ class Trained:
     labels: tuple[IntArray, BoolArray] | None  # Those that a reference hull gave.
 
 
-def compute(context: Context, job: Job) -> Trained | None:
+def compute(context: Context, job: Job) -> tuple[Trained | None, list[int]]:
+    with context.database.read() as connection:
+        examples = fingerprint(connection, job.parameters)
+    return _train(context, job), examples
+
+
+def _train(context: Context, job: Job) -> Trained | None:
     asked, learner = job.parameters, choice(Learner, job.parameters["learner"])
     with context.database.read() as connection:
         version = get_version(connection, asked["version_id"])
@@ -68,7 +74,7 @@ def compute(context: Context, job: Job) -> Trained | None:
     with context.database.read() as connection:
         if holds_screened_states(connection, asked["dataset_id"]):
             notes.append("some states were screened for bound entanglement, so errors on unscreened ones will differ")
-    if reference is not None and reference.digest == version.digest:
+    if reference is not None and _is_same_hull(context, asked, examples, reference):
         metrics = {
             name: value if name in ("test_states", "test_entangled") else None for name, value in metrics.items()
         }
@@ -81,9 +87,10 @@ def compute(context: Context, job: Job) -> Trained | None:
     return Trained(row, examples.ids[chosen], examples.ids[tested], guessed, probability, given)
 
 
-def save(connection: Connection, job: Job, trained: Trained | None) -> dict[str, Any]:
+def save(connection: Connection, job: Job, result: tuple[Trained | None, list[int]]) -> dict[str, Any]:
+    trained, examples = result
     if trained is None:
-        return {"note": "no model was trained: no labelled state of the dataset is on the training side"}
+        return {"examples": examples, "note": "no model was trained: no labelled state is on the training side"}
     model_id = connection.execute(schema.models.insert().returning(schema.models.c.id), trained.row).scalar_one()
     insert_columns(connection, schema.training_states, state_id=trained.training_ids, model_id=model_id)
     for part in _parts(len(trained.test_ids), KEYS_A_STATEMENT):
@@ -94,8 +101,8 @@ def save(connection: Connection, job: Job, trained: Trained | None) -> dict[str,
         for part in _parts(len(state_ids), KEYS_A_STATEMENT):
             given = np.where(entangled[part], Verdict.ENTANGLED.value, Verdict.SEPARABLE.value)
             source = job.parameters["label_source"]
-            insert_columns(connection, schema.labels, state_id=state_ids[part], source=source, label=given)
-    return {"model_id": model_id}
+            insert_columns(connection, schema.hull_labels, state_id=state_ids[part], source=source, label=given)
+    return {"examples": examples, "model_id": model_id}
 
 
 def _predict(
@@ -106,6 +113,14 @@ def _predict(
         prediction = model.predict(_matrices(context, examples.ids[tested[part]]), examples.alpha[tested[part]])
         guessed[part], probability[part] = prediction.entangled, prediction.probability
     return guessed, probability
+
+
+def _is_same_hull(context: Context, asked: Parameters, examples: Examples, reference: Version) -> bool:
+    """Judged by the alphas, since a copy of a hull may have another name and other blocks."""
+    if (examples.entangled != (examples.alpha < 1))[examples.labelled].any():
+        return False
+    theirs = load_examples(context.database, asked, reference, asked["label_source"]).alpha
+    return bool(np.allclose(examples.alpha, theirs, rtol=1e-9, atol=0, equal_nan=True))
 
 
 def _notes(examples: Examples, exposed: int) -> list[str]:
