@@ -72,7 +72,7 @@ FULL = Scale(
     tiles=Size(10, tuple(published.TABLE_1)),
     qubits=Size(5, published.QUBIT_POINTS, 50_000, timed_states=10_000),
     qutrits=Size(3, published.QUTRIT_POINTS, 20_000, timed_states=300),
-    bound_states=190_000,  # About 0.57% are entangled, so this is sure to hold 1,000 of them.
+    bound_states=190_000,  # About 0.55% are entangled, and the errors should rest on 1,000 of them.
     iterations=5,
     directions=360,
 )

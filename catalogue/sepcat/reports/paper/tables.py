@@ -1,6 +1,7 @@
 """Tables S2, S3 and S4: held-out errors of the hull alone (CHA) and of the learners."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sepcat.learning.learners import Learner
 from sepcat.reports.paper import published
@@ -80,11 +81,12 @@ def table_s4(lab: Lab, scale: Scale) -> Outcome:
         "invariant": _errors(lab, "invariant balanced error", invariant, "test_balanced_error", {}),
     }
     plain = [
-        *_errors(lab, "CHA error", bcha, "cha_error", published.TABLE_S4_CHA, _OTHER_LABELS),
-        *_errors(lab, "BCHA error", bcha, "test_error", published.TABLE_S4_BCHA, _OTHER_LABELS),
+        *_errors(lab, "CHA error", bcha, "cha_error", published.TABLE_S4_CHA),
+        *_errors(lab, "BCHA error", bcha, "test_error", published.TABLE_S4_BCHA),
         *_errors(lab, "invariant error", invariant, "test_error", {}),
         *_errors(lab, "majority-class error", bcha, "majority_error", {}),
     ]
+    plain = [each if each.paper is None else replace(each, agrees=None, note=_OTHER_LABELS) for each in plain]
     # Bound entanglement is rare, so the balanced errors rest on few states.
     firsts = [training for training in bcha if training.points == scale.qutrits.points[0]]
     plain.append(over_seeds("entangled held-out states", [lab.model(each)["test_entangled"] for each in firsts]))
@@ -106,13 +108,12 @@ def _errors(
     trainings: Sequence[Training],
     metric: str,
     paper: Mapping[int, float],
-    note: str | None = None,
 ) -> list[Finding]:
     """One finding for each hull size."""
     by_size: dict[int, list[float | None]] = {}
     for training in trainings:
         by_size.setdefault(training.points, []).append(per_cent(lab.model(training)[metric]))
-    return [over_seeds(f"{quantity} (%)", errors, m=m, paper=paper.get(m), note=note) for m, errors in by_size.items()]
+    return [over_seeds(f"{quantity} (%)", errors, m=m, paper=paper.get(m)) for m, errors in by_size.items()]
 
 
 def _flat(found: Curves) -> list[Finding]:
