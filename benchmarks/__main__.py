@@ -4,7 +4,8 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("alpha", "refinement", "verdicts", "extensions", "learning", "formats", "throughput", "empty_jobs", "scale")
+KERNELS = ("alpha", "refinement", "verdicts", "extensions", "learning", "formats")
+NAMES = (*KERNELS, "throughput", "cores", "empty_jobs", "scale")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

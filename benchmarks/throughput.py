@@ -22,6 +22,15 @@ class Case:
     points: int = 0
     ppt: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.job} {self.states:,} {self.dims}" + (f", m = {self.points:,}" if self.points else "")
+
+    def prepared(self, path: str) -> sepcat.Catalogue:
+        catalogue = sepcat.Catalogue(path, broker="")
+        catalogue.sample("states", self.dims, self.states, seed=5, ppt=self.ppt)
+        catalogue.create_hull("hull", self.dims, self.points or 1, seed=5)
+        return catalogue
+
     @property
     def line(self) -> str:
         return "solve states --hull hull" if self.job == "solve" else "certify states"
@@ -52,9 +61,7 @@ SMALL = [
 def measure(case: Case, folder: Path, postgres: Postgres, redis: Redis) -> Row:
     """Seconds for each route, from a copy of the same catalogue. A share is the bare time over the route's."""
     names = (str(folder / f"{number}.db") for number in count())
-    source = sepcat.Catalogue(next(names), broker="")
-    source.sample("states", case.dims, case.states, seed=5, ppt=case.ppt)
-    source.create_hull("hull", case.dims, case.points or 1, seed=5)
+    source = case.prepared(next(names))
 
     def copied(url: str) -> str:
         source.copy_to(url)
@@ -74,7 +81,7 @@ def measure(case: Case, folder: Path, postgres: Postgres, redis: Redis) -> Row:
     two = command(f"{case.line} --processes 2", copied(next(names)))
     fleet_one, fleet_two = on_fleet(1), on_fleet(2)
     return {
-        "job": f"{case.job} {case.states:,} {case.dims}" + (f", m = {case.points:,}" if case.points else ""),
+        "job": str(case),
         "bare_s": bare,
         "api_s": api,
         "cli_s": one.seconds,

@@ -1,5 +1,6 @@
 """The `sepcat` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -54,7 +55,10 @@ def main() -> None:
     collect_rarely()
     sys.stderr = Redacting(sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop is handled like Ctrl-C.
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # Collecting numba's objects on the way out would take a third of a second.
 
 
 def run() -> None:

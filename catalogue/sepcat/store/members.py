@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -121,14 +123,13 @@ def load_slice(
     rows = connection.execute(query.where(in_span(span), wanted)).all()
     if not rows:
         return None
-    # Writers that take their rows in one order cannot deadlock.
-    ids, subsystems, cuts, matrices, *others = zip(*sorted(dict.fromkeys(map(tuple, rows)), key=_id), strict=True)
+    ids, subsystems, cuts, matrices, *others = zip(*rows, strict=True)
+    if any(first >= second for first, second in pairwise(ids)):  # Writers that take rows in one order cannot deadlock.
+        ids, subsystems, cuts, matrices, *others = zip(
+            *sorted(dict.fromkeys(map(tuple, rows)), key=itemgetter(0)), strict=True
+        )
     named = {str(column.key): values for column, values in zip(columns, others, strict=True)}
     return Slice(list(ids), arranged_matrices(subsystems, cuts, matrices), named)
-
-
-def _id(row: tuple[Any, ...]) -> int:
-    return row[0]
 
 
 def as_json(metadata: Metadata | None) -> str | None:

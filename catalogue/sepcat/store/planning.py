@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from sepcat.arrays import IntArray
 from sepcat.states.dims import Dims
 from sepcat.store import datasets, labels
 from sepcat.store.alphas import lacks_alpha
@@ -196,15 +197,21 @@ def _add_slices(
 
     spans = [(job.id, job.parameters["first"], job.parameters["last"]) for job in earlier]
     earlier_ids, starts, ends = np.array(spans, np.int64).reshape(-1, 3).T
-    positions = positions[uncovered]
-    for start in range(0, len(positions), size):
-        part = positions[start : start + size]
+    for part in _tapered(positions[uncovered], size):
         asked = parameters | {"first": int(part[0]), "last": int(part[-1]), "count": len(part)}
         # Two slices must never wait for each other, so one that exists takes on no slice of its own kind.
         may_wait = kind == "predict" or not queue.find(kind, asked)
         behind = earlier_ids[may_wait & (starts <= part[-1]) & (part[0] <= ends)].tolist()
         job_ids.append(queue.add(kind, asked, size=len(part), after=behind))
     return job_ids
+
+
+def _tapered(positions: IntArray, size: int) -> list[IntArray]:
+    """Parts of `size`. Of several, the last two are quartered, so that no process idles long while another ends."""
+    parts = [positions[start : start + size] for start in range(0, len(positions), size)]
+    if len(parts) > 3:
+        parts[-2:] = np.array_split(np.concatenate(parts[-2:]), 8)
+    return [part for part in parts if len(part)]
 
 
 def _solve_size(version: Version) -> int:

@@ -199,7 +199,7 @@ alphas = Table(
     "alphas",
     metadata,
     _part_of("state_id", "states", primary_key=True),
-    _refers_to("version_id", "hull_versions", primary_key=True),
+    Column("version_id", Id, primary_key=True),  # Versions are never deleted, and a foreign key slows every row.
     _required("alpha", Double),
     _required("facet", LargeBinary),
     _number("alpha"),
@@ -238,7 +238,7 @@ predictions = Table(
     "predictions",
     metadata,
     _refers_to("state_id", "states", primary_key=True),
-    _refers_to("model_id", "models", primary_key=True),
+    Column("model_id", Id, primary_key=True),  # Nor are models.
     _required("entangled", Boolean),
     _required("probability", Double),
     _required("tested", Boolean),

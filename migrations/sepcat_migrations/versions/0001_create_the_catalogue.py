@@ -130,6 +130,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name="pk_workers"),
     )
     op.create_table(
+        "alphas",
+        sa.Column("state_id", ID, nullable=False),
+        sa.Column("version_id", ID, nullable=False),
+        sa.Column("alpha", sa.Double(), nullable=False),
+        sa.Column("facet", sa.LargeBinary(), nullable=False),
+        sa.CheckConstraint("alpha >= 0 AND alpha < 'NaN'", name=op.f("ck_alphas_alpha")),
+        sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_alphas_state_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("state_id", "version_id", name="pk_alphas"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "hull_labels",
         sa.Column("state_id", ID, nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
@@ -220,6 +231,17 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "predictions",
+        sa.Column("state_id", ID, nullable=False),
+        sa.Column("model_id", ID, nullable=False),
+        sa.Column("entangled", sa.Boolean(), nullable=False),
+        sa.Column("probability", sa.Double(), nullable=False),
+        sa.Column("tested", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_predictions_state_id"),
+        sa.PrimaryKeyConstraint("state_id", "model_id", name="pk_predictions"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "sources",
         sa.Column("id", ID, nullable=False),
         sa.Column("dataset_id", ID, nullable=False),
@@ -254,18 +276,6 @@ def upgrade() -> None:
         sa.CheckConstraint("margin IS NULL OR radius IS NULL", name=op.f("ck_verdicts_no_contradiction")),
         sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_verdicts_state_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("state_id", name="pk_verdicts"),
-    )
-    op.create_table(
-        "alphas",
-        sa.Column("state_id", ID, nullable=False),
-        sa.Column("version_id", ID, nullable=False),
-        sa.Column("alpha", sa.Double(), nullable=False),
-        sa.Column("facet", sa.LargeBinary(), nullable=False),
-        sa.CheckConstraint("alpha >= 0 AND alpha < 'NaN'", name=op.f("ck_alphas_alpha")),
-        sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_alphas_state_id", ondelete="CASCADE"),
-        sa.ForeignKeyConstraint(["version_id"], ["hull_versions.id"], name="fk_alphas_version_id"),
-        sa.PrimaryKeyConstraint("state_id", "version_id", name="pk_alphas"),
-        sqlite_with_rowid=False,
     )
     op.create_table(
         "certificates",
@@ -331,18 +341,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name="fk_version_blocks_block_id"),
         sa.ForeignKeyConstraint(["version_id"], ["hull_versions.id"], name="fk_version_blocks_version_id"),
         sa.PrimaryKeyConstraint("version_id", "first_position", name="pk_version_blocks"),
-    )
-    op.create_table(
-        "predictions",
-        sa.Column("state_id", ID, nullable=False),
-        sa.Column("model_id", ID, nullable=False),
-        sa.Column("entangled", sa.Boolean(), nullable=False),
-        sa.Column("probability", sa.Double(), nullable=False),
-        sa.Column("tested", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_predictions_model_id"),
-        sa.ForeignKeyConstraint(["state_id"], ["states.id"], name="fk_predictions_state_id"),
-        sa.PrimaryKeyConstraint("state_id", "model_id", name="pk_predictions"),
-        sqlite_with_rowid=False,
     )
     op.create_table(
         "training_states",
