@@ -152,3 +152,11 @@ def test_bad_arguments_are_named(qubits, change, message):
     arguments = {"learner": "bcha", "rhos": qubits.seen.rhos[:2], "alphas": [1, 2], "entangled": [True, False]}
     with pytest.raises(InputError, match=message):
         train(**arguments | {"dims": "2x2", "seed": 0} | change)
+
+
+def test_balanced_trees_find_new_members_of_a_very_rare_class():
+    rng = np.random.default_rng(1)
+    rare = np.arange(10_000) < 50
+    rows, fresh = (rng.normal(size=(10_000, 20)) + 2.5 * np.outer(rare, np.arange(20) < 2) for _ in range(2))
+    forest, _ = classical.fit_bagging(rows, rare, True, 5)
+    assert Confusion.count(forest.probability(fresh) > 0.5, rare).balanced_error < 0.15

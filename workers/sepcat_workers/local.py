@@ -24,6 +24,8 @@ from sepcat_workers.execution import Leases, compute
 from sepcat_workers.process import collect_rarely, has_exited
 
 _POLL_SECONDS = 0.2
+# With every child at work, each look at the queue takes a core from one of them.
+_BUSY_POLL_SECONDS = 2.0
 _child_context: Context
 
 
@@ -52,7 +54,8 @@ class _Run:
         self._start_jobs()
         if not self.busy:
             return self._run_one_here() or self._wait_for_others()
-        finished = wait(self._may_be_saved(), _POLL_SECONDS, FIRST_COMPLETED).done
+        patience = _POLL_SECONDS if len(self.busy) < self.processes else _BUSY_POLL_SECONDS
+        finished = wait(self._may_be_saved(), patience, FIRST_COMPLETED).done
         results = sorted(((self._free_child(future), future) for future in finished), key=lambda pair: pair[0].id)
         self._start_jobs()  # Before saving, so that no child waits for the database.
         for job, future in results:
@@ -64,7 +67,8 @@ class _Run:
             child.shutdown(kill_workers=True)
 
     def _start_jobs(self) -> None:
-        room = self.processes - len(self.busy)
+        if not (room := self.processes - len(self.busy)):
+            return
         with self.context.database.read() as connection:
             runnable = queue.count_runnable(connection, room, self.request)
         if runnable <= 1 and not self.busy and not self.idle:

@@ -221,7 +221,7 @@ def _solve_size(version: Version) -> int:
 
 
 def _certify_size(dims: Dims, effort: Effort, critical: bool) -> int:
-    seconds = 1e-3 * max(1, dims.n / 9) ** 5 * (20 if effort.rank > Effort.NORMAL.rank else 1)
+    seconds = 4e-4 * max(1, dims.n / 9) ** 5.5 * (50 if effort.rank > Effort.NORMAL.rank else 1)
     if critical:
-        seconds *= 5 if dims.n <= PPT_DECIDES_UP_TO else 300
+        seconds *= 12 if dims.n <= PPT_DECIDES_UP_TO else 700
     return max(1, int(1 / seconds))
