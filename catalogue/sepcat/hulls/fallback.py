@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import OptimizeResult, linprog
 
-from sepcat.arrays import ComplexArray, FloatArray, IntArray
+from sepcat.arrays import ComplexArray, FloatArray, IntArray, slices
 from sepcat.hulls.coordinates import CHUNK, point_coordinates
 from sepcat.hulls.nonnegative import fit_nonnegative
 from sepcat.states.algebra import partial_transpose, product_kets
@@ -121,5 +121,5 @@ def _scores(kets_a: ComplexArray, kets_b: ComplexArray, dual: FloatArray) -> Flo
 def _for_each_point(
     measure: Callable[[ComplexArray, ComplexArray], FloatArray], kets_a: ComplexArray, kets_b: ComplexArray
 ) -> FloatArray:
-    chunks = (slice(first, first + CHUNK) for first in range(0, len(kets_a), CHUNK))
+    chunks = slices(len(kets_a), CHUNK)
     return np.concatenate([measure(kets_a[chunk], kets_b[chunk]) for chunk in chunks])

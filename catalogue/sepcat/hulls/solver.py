@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sepcat.arrays import ComplexArray, FloatArray, IntArray
+from sepcat.arrays import ComplexArray, FloatArray, IntArray, slices
 from sepcat.hulls.coordinates import state_coordinates
 from sepcat.hulls.generation import solve_states
 from sepcat.hulls.mixture import mixture_distance
@@ -29,8 +29,7 @@ def solve(points: Points, dims: Dims, rhos: ComplexArray, start: Solutions | Non
         start = Solutions.unsolved(count, rows)
     solutions = replace(Solutions.unsolved(count, rows), points=len(points.kets_a))
     size = max(1, CHUNK_WORK // rows**2)
-    for first in range(0, count, size):
-        chunk = slice(first, first + size)
+    for chunk in slices(count, size):
         _solve_chunk(points, dims, rhos[chunk], start[chunk], solutions[chunk])
     return solutions
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sepcat.arrays import ComplexArray, FloatArray
+from sepcat.arrays import ComplexArray, FloatArray, slices
 from sepcat.errors import InputError
 from sepcat.learning.invariants import invariant_features
 from sepcat.learning.learners import Learner
@@ -43,8 +43,7 @@ def as_alphas(learner: Learner, alphas: ArrayLike | None, count: int) -> FloatAr
 
 
 def chunks(count: int, dims: Dims) -> list[slice]:
-    size = max(1, _CHUNK_ENTRIES // dims.n**2)
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return slices(count, max(1, _CHUNK_ENTRIES // dims.n**2))
 
 
 def learner_rows(learner: Learner, rhos: ComplexArray, alphas: FloatArray, dims: Dims) -> FloatArray:

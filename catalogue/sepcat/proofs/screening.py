@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sepcat.arrays import Array, ComplexArray, FloatArray
+from sepcat.arrays import Array, ComplexArray, FloatArray, slices
 from sepcat.proofs.certificates import Theorem
 from sepcat.proofs.entanglement.criteria import ppt_witness
 from sepcat.proofs.witness import Witness
@@ -35,8 +35,7 @@ def screen(rhos: ComplexArray, dims: Dims) -> Screening:
     lowest, radius = np.empty(len(rhos)), np.empty(len(rhos))
     ppt_decides = dims.n <= PPT_DECIDES_UP_TO
     step = max(1, CHUNK_ENTRIES // dims.n**2)
-    for start in range(0, len(rhos), step):
-        part = slice(start, start + step)
+    for part in slices(len(rhos), step):
         lowest[part] = min_pt_eigenvalue(rhos[part], dims)
         radius[part] = _ppt_radius(rhos[part], lowest[part]) if ppt_decides else _ball_radius(rhos[part])
     npt = -lowest > MARGIN_FLOOR

@@ -8,6 +8,8 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from sepcat.arrays import slices
+
 Item = TypeVar("Item")
 Query = sa.Select[*tuple[Any, ...]]
 SqlRow = sa.Row[*tuple[Any, ...]]
@@ -23,7 +25,7 @@ class _Untouched(sa.types.UserDefinedType[Any]):
 
 
 def chunks(items: Sequence[Item], size: int = KEYS_A_STATEMENT) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+    return (items[part] for part in slices(len(items), size))
 
 
 def rows_among(

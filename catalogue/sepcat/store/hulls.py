@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from sepcat.arrays import ComplexArray, IntArray
+from sepcat.arrays import ComplexArray, IntArray, slices
 from sepcat.errors import InputError, NotFoundError
 from sepcat.hulls.points import check_hull_size
 from sepcat.states.dims import Dims
@@ -78,8 +78,7 @@ def add_blocks(
 ) -> list[int]:
     """Store points, which belong to no version until one lists their blocks."""
     block_ids = []
-    for start in range(0, len(kets_a), BLOCK_POINTS):
-        part = slice(start, start + BLOCK_POINTS)
+    for part in slices(len(kets_a), BLOCK_POINTS):
         a, b = (np.ascontiguousarray(kets[part], _KET) for kets in (kets_a, kets_b))
         digest = hashlib.sha256(a.tobytes() + b.tobytes()).hexdigest()
         block_id = connection.scalar(blocks.insert().values(points=len(a), digest=digest).returning(blocks.c.id))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from sepcat.arrays import IntArray
+from sepcat.arrays import IntArray, slices
 from sepcat.states.dims import Dims
 from sepcat.store import datasets, labels
 from sepcat.store.alphas import lacks_alpha
@@ -57,7 +57,8 @@ def plan_certify(
     earlier = (
         open_jobs(queue.connection, dataset_id, ["certify"]) if critical else _open_verdict_jobs(queue, dataset_id)
     )
-    wanted, level = needs_certifying(Effort(effort), critical), Effort(effort)
+    level = Effort(effort)
+    wanted = needs_certifying(level, critical)
     added = []
     for dims in [only] if only else datasets.dims_in(queue.connection, dataset_id):
         parameters = {"dataset_id": dataset_id, "dims": dims, "effort": effort, "critical": critical}
@@ -115,8 +116,10 @@ def plan_refine(queue: Queue, dataset_id: int, version_id: int, **settings: Any)
 
 def plan_tracked(queue: Queue, dataset_id: int, version_id: int | None = None) -> None:
     """Bring a tracked dataset up to date with one version, or with the latest of each hull that it follows."""
-    for track in queue.connection.execute(sa.select(tracks).filter_by(dataset_id=dataset_id)).all():
+    followed = queue.connection.execute(sa.select(tracks).filter_by(dataset_id=dataset_id)).all()
+    if followed:
         plan_certify(queue, dataset_id)
+    for track in followed:
         versions = versions_of(queue.connection, track.hull_id)
         for version in [each for each in versions if each.id == version_id] if version_id else versions[-1:]:
             if version.dims in datasets.dims_in(queue.connection, dataset_id):
@@ -208,7 +211,7 @@ def _add_slices(
 
 def _tapered(positions: IntArray, size: int) -> list[IntArray]:
     """Parts of `size`. Of several, the last two are quartered, so that no process idles long while another ends."""
-    parts = [positions[start : start + size] for start in range(0, len(positions), size)]
+    parts = [positions[part] for part in slices(len(positions), size)]
     if len(parts) > 3:
         parts[-2:] = np.array_split(np.concatenate(parts[-2:]), 8)
     return [part for part in parts if len(part)]

@@ -14,12 +14,6 @@ from sepcat.store.queue import Job
 from sepcat.store.schema import alphas, states
 from sepcat.store.states import load_matrices
 from sepcat_workers.context import Context
-from sepcat_workers.kinds import certify, solve
-
-
-def warm_up() -> None:
-    solve.warm_up()
-    certify.warm_up()
 
 
 def compute(context: Context, job: Job) -> Proposal:

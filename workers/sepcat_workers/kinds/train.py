@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from sepcat.arrays import BoolArray, ComplexArray, FloatArray, IntArray
+from sepcat.arrays import BoolArray, ComplexArray, FloatArray, IntArray, slices
 from sepcat.errors import choice
 from sepcat.learning.learners import Learner
 from sepcat.learning.metrics import Evaluation
@@ -93,12 +93,12 @@ def save(connection: Connection, job: Job, result: tuple[Trained | None, list[in
         return {"examples": examples, "note": "no model was trained: no labelled state is on the training side"}
     model_id = connection.execute(schema.models.insert().returning(schema.models.c.id), trained.row).scalar_one()
     insert_columns(connection, schema.training_states, state_id=trained.training_ids, model_id=model_id)
-    for part in _parts(len(trained.test_ids), KEYS_A_STATEMENT):
+    for part in slices(len(trained.test_ids), KEYS_A_STATEMENT):
         ids = trained.test_ids[part].tolist()
         insert_predictions(connection, model_id, ids, trained.guessed[part], trained.probability[part], tested=True)
     if trained.labels is not None:
         state_ids, entangled = trained.labels
-        for part in _parts(len(state_ids), KEYS_A_STATEMENT):
+        for part in slices(len(state_ids), KEYS_A_STATEMENT):
             given = np.where(entangled[part], Verdict.ENTANGLED.value, Verdict.SEPARABLE.value)
             source = job.parameters["label_source"]
             insert_columns(connection, schema.hull_labels, state_id=state_ids[part], source=source, label=given)
@@ -109,7 +109,7 @@ def _predict(
     context: Context, model: Model, version: Version, examples: Examples, tested: IntArray
 ) -> tuple[BoolArray, FloatArray]:
     guessed, probability = np.empty(len(tested), bool), np.empty(len(tested))
-    for part in _parts(len(tested), states_a_chunk(version.dims.n)):
+    for part in slices(len(tested), states_a_chunk(version.dims.n)):
         prediction = model.predict(_matrices(context, examples.ids[tested[part]]), examples.alpha[tested[part]])
         guessed[part], probability[part] = prediction.entangled, prediction.probability
     return guessed, probability
@@ -136,7 +136,3 @@ def _notes(examples: Examples, exposed: int) -> list[str]:
 def _matrices(context: Context, state_ids: IntArray) -> ComplexArray:
     with context.database.read() as connection:
         return load_matrices(connection, state_ids.tolist())
-
-
-def _parts(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]
